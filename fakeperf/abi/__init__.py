@@ -1,0 +1,1 @@
+"""C types, layouts and client memory. Knows no API."""

@@ -1,0 +1,13 @@
+"""NVPW's ABI tables."""
+
+from pathlib import Path
+
+from fakeperf.abi.table import Abi, AbiTable
+
+DATA = Path(__file__).parent / "data"
+NVPW_TABLE = AbiTable(DATA / "abi.json")
+CUPTI_TABLE = AbiTable(DATA / "cupti.json")
+
+
+def nvpw_abi(version: str = "all") -> Abi:
+    return NVPW_TABLE.merged if version == "all" else NVPW_TABLE.version(version)
