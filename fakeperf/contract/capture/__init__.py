@@ -1,0 +1,1 @@
+"""Making catalogs from a real NVPW library, through its documented calls alone."""

@@ -1,0 +1,166 @@
+"""The host-side objects of a real library that capture asks its questions of."""
+
+import ctypes
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from fakeperf.binding import Binding, buffer, numbers, text, texts
+from fakeperf.nvpw.catalog import Dependencies, Family, MetricType, Request, UnitFactor
+from fakeperf.nvpw.tables import nvpw_abi
+
+API = {Family.COMPUTE: "CUDA", Family.GRAPHICS: "VK"}
+SUCCESS = "NVPA_STATUS_SUCCESS"
+PROFILER_ACTIVITY = 1
+_ERROR = 1
+_SDK_API_SET = 0x1E128B6F001423FC
+_MAX_DEPENDENCIES = 1 << 14
+_MAX_UNIT_FACTORS = 16
+
+
+class CaptureError(Exception):
+    """The library or the request cannot give a catalog."""
+
+
+def open_library(path: Path) -> Binding:
+    try:
+        library = ctypes.CDLL(str(path.absolute()))
+    except OSError as error:
+        raise CaptureError(f"cannot load {path}: {error}") from error
+    if not hasattr(library, "NVPW_InitializeHost"):
+        raise CaptureError(f"{path} is not an NVPW host library: it lacks NVPW_InitializeHost")
+    nv = Binding(library, nvpw_abi())
+    nv.InitializeHost()
+    return nv
+
+
+def exports(nv: Binding, function: str) -> bool:
+    return hasattr(nv.library, "NVPW_" + function)
+
+
+def sdk_version(nv: Binding) -> str | None:
+    """Libraries as old as CUDA 11.7 do not tell."""
+    version = nv.unchecked.QueryVersionNumber(apiSet=_SDK_API_SET)
+    return f"{version.major}.{version.minor}.{version.patch}" if version.status == SUCCESS else None
+
+
+def chip_names(nv: Binding) -> list[str]:
+    listed = nv.GetSupportedChipNames()
+    return [name for name in texts(listed.ppChipNames, listed.numChipNames) if name]
+
+
+def has_builder(nv: Binding, chip: str) -> bool:
+    made = nv.unchecked.CounterDataBuilder_Create(pChipName=chip)
+    if made.status != SUCCESS:
+        return False
+    nv.CounterDataBuilder_Destroy(pCounterDataBuilder=made.pCounterDataBuilder)
+    return True
+
+
+def has_evaluator(nv: Binding, chip: str, family: Family) -> bool:
+    name = f"{API[family]}_MetricsEvaluator_CalculateScratchBufferSize"
+    return exports(nv, name) and getattr(nv.unchecked, name)(pChipName=chip).status == SUCCESS
+
+
+def raw_requests(nv: Binding, names: Sequence[str]) -> dict[str, Any]:
+    """The fields that hand raw counters to a config or a builder."""
+    items = [nv.struct("NVPA_RawMetricRequest", pMetricName=name, isolated=1, keepInstances=1) for name in names]
+    return {"pRawMetricRequests": nv.array("NVPA_RawMetricRequest", items), "numMetricRequests": len(items)}
+
+
+@contextmanager
+def raw_metrics_config(nv: Binding, chip: str, family: Family) -> Iterator[int]:
+    made = getattr(nv, f"{API[family]}_RawMetricsConfig_Create")(activityKind=PROFILER_ACTIVITY, pChipName=chip)
+    try:
+        yield made.pRawMetricsConfig
+    finally:
+        nv.RawMetricsConfig_Destroy(pRawMetricsConfig=made.pRawMetricsConfig)
+
+
+def _fill(struct: Any, request: Request) -> None:
+    struct.metricType, struct.metricIndex, struct.rollupOp, struct.submetric = request
+
+
+class Evaluator:
+    """A MetricsEvaluator. The params of the two calls that are made for every submetric are built once."""
+
+    def __init__(self, nv: Binding, chip: str, family: Family) -> None:
+        self.nv = nv
+        prefix = f"{API[family]}_MetricsEvaluator_"
+        size = getattr(nv, prefix + "CalculateScratchBufferSize")(pChipName=chip).scratchBufferSize
+        self._scratch = buffer(size)
+        made = getattr(nv, prefix + "Initialize")(pScratchBuffer=self._scratch, scratchBufferSize=size, pChipName=chip)
+        self._handle = made.pMetricsEvaluator
+        self._required = (ctypes.c_char_p * _MAX_DEPENDENCIES)()
+        self._optional = (ctypes.c_char_p * _MAX_DEPENDENCIES)()
+        self._factors = (nv.type("NVPW_DimUnitFactor") * _MAX_UNIT_FACTORS)()
+        self._request = nv.struct("NVPW_MetricEvalRequest")
+        self._dependency_params = self._dependency_query(self._array_fields(self._request, 1))
+        self._unit_params = self._params(
+            "GetMetricDimUnits",
+            pMetricEvalRequest=self._request,
+            metricEvalRequestStructSize=nv.size("NVPW_MetricEvalRequest"),
+            pDimUnits=self._factors,
+            dimUnitFactorStructSize=nv.size("NVPW_DimUnitFactor"),
+        )
+
+    def call(self, function: str, **fields: Any) -> Any:
+        return getattr(self.nv, "MetricsEvaluator_" + function)(pMetricsEvaluator=self._handle, **fields)
+
+    def names(self, metric_type: MetricType) -> list[str]:
+        listed = self.call("GetMetricNames", metricType=metric_type)
+        starts = numbers(ctypes.c_size_t, listed.pMetricNameBeginIndices, listed.numMetrics)
+        return [text(listed.pMetricNames + start) or "" for start in starts]
+
+    def request_fields(self, requests: Sequence[Request]) -> dict[str, Any]:
+        items = (type(self._request) * len(requests))()
+        for item, request in zip(items, requests, strict=True):
+            _fill(item, request)
+        return self._array_fields(items, len(items))
+
+    def dependencies(self, request: Request) -> Dependencies:
+        _fill(self._request, request)
+        return self._ask_dependencies(self._dependency_params)
+
+    def joint_dependencies(self, requests: Sequence[Request]) -> Dependencies:
+        return self._ask_dependencies(self._dependency_query(self.request_fields(requests)))
+
+    def units(self, request: Request) -> tuple[UnitFactor, ...]:
+        _fill(self._request, request)
+        self._unit_params.numDimUnits = _MAX_UNIT_FACTORS
+        if not self._ask("GetMetricDimUnits", self._unit_params):
+            return ()
+        return tuple(UnitFactor(f.dimUnit, f.exponent) for f in self._factors[: self._unit_params.numDimUnits])
+
+    def _params(self, function: str, **fields: Any) -> Any:
+        return self.nv.struct(f"NVPW_MetricsEvaluator_{function}_Params", pMetricsEvaluator=self._handle, **fields)
+
+    def _array_fields(self, first: Any, count: int) -> dict[str, Any]:
+        return {
+            "pMetricEvalRequests": first,
+            "numMetricEvalRequests": count,
+            "metricEvalRequestStructSize": self.nv.size("NVPW_MetricEvalRequest"),
+            "metricEvalRequestStrideSize": ctypes.sizeof(self._request),
+        }
+
+    def _dependency_query(self, requests: dict[str, Any]) -> Any:
+        outputs = {"ppRawDependencies": self._required, "ppOptionalRawDependencies": self._optional}
+        return self._params("GetMetricRawDependencies", **requests, **outputs)
+
+    def _ask(self, function: str, params: Any) -> bool:
+        """False for the plain ERROR with which a chip that counts no cycles (Maxwell) refuses most submetrics."""
+        code = getattr(self.nv.library, "NVPW_MetricsEvaluator_" + function)(ctypes.byref(params))
+        if code not in (0, _ERROR):
+            raise CaptureError(f"NVPW_MetricsEvaluator_{function} answered status {code}")
+        return not code
+
+    def _ask_dependencies(self, params: Any) -> Dependencies:
+        # A library from before optional dependencies leaves their count alone, and so writes no first name.
+        self._optional[0] = None
+        params.numRawDependencies = params.numOptionalRawDependencies = _MAX_DEPENDENCIES
+        if not self._ask("GetMetricRawDependencies", params):
+            return Dependencies((), ())
+        optional = self._optional[: params.numOptionalRawDependencies] if self._optional[0] else []
+        required = self._required[: params.numRawDependencies]
+        return Dependencies(tuple(map(bytes.decode, required)), tuple(map(bytes.decode, optional)))

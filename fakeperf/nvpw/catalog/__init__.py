@@ -1,0 +1,26 @@
+"""What each NVIDIA chip can measure, and in how many passes, as captured from a real library."""
+
+from fakeperf.nvpw.catalog.files import CatalogError
+from fakeperf.nvpw.catalog.grammar import SUBMETRICS, SUFFIXES, MetricType, Request, Rollup, Submetric
+from fakeperf.nvpw.catalog.metrics import PLACEHOLDER, Dependencies, Metric, Metrics, UnitFactor
+from fakeperf.nvpw.catalog.raw import RawCounters
+from fakeperf.nvpw.catalog.store import Catalogs, Chip, Family
+
+__all__ = [
+    "PLACEHOLDER",
+    "SUBMETRICS",
+    "SUFFIXES",
+    "CatalogError",
+    "Catalogs",
+    "Chip",
+    "Dependencies",
+    "Family",
+    "Metric",
+    "MetricType",
+    "Metrics",
+    "RawCounters",
+    "Request",
+    "Rollup",
+    "Submetric",
+    "UnitFactor",
+]

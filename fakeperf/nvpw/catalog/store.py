@@ -1,0 +1,94 @@
+"""Finding a chip's catalog, and loading its parts on demand."""
+
+from collections.abc import Callable, Mapping
+from enum import StrEnum
+from functools import cache, cached_property
+from pathlib import Path
+from types import MappingProxyType
+from typing import TypeVar, cast
+
+from fakeperf.nvpw.catalog import files
+from fakeperf.nvpw.catalog.files import CatalogError, Document, Shared
+from fakeperf.nvpw.catalog.metrics import Metrics
+from fakeperf.nvpw.catalog.raw import RawCounters
+
+SHIPPED = Path(__file__).parent.parent / "data" / "catalogs"
+
+Part = TypeVar("Part")
+
+
+class Family(StrEnum):
+    """CUDA has one set of metrics; the graphics APIs and the periodic sampler share another."""
+
+    COMPUTE = "compute"
+    GRAPHICS = "graphics"
+
+
+@cache
+def _load(kind: Callable[[Document], object], path: Path) -> object:
+    """A part's name follows from its content, so a cached one never goes stale."""
+    try:
+        return kind(files.read(path))
+    except (KeyError, TypeError) as error:
+        raise CatalogError(f"{path} is not the part that {files.INDEX} takes it for: {error!r}") from error
+
+
+class Chip(Shared):
+    def __init__(self, name: str, entry: Document, folder: Path) -> None:
+        self.name = name
+        self.has_builder: bool = entry["builder"]
+        self.instances: Mapping[str, int] = MappingProxyType(entry["instances"])
+        """The full chip's count of each hardware unit, by name. Units that only graphics APIs have are not visible."""
+        self._parts: dict[Family, Document] = {family: entry[family] for family in Family}
+        self._folder = folder
+
+    def has_evaluator(self, family: Family) -> bool:
+        return "metrics" in self._parts[family]
+
+    def can_schedule(self, family: Family) -> bool:
+        """Some old chips get a config on which no pass group ever opens."""
+        return bool(self.raw_counters(family).names)
+
+    def metrics(self, family: Family) -> Metrics:
+        return self._part(Metrics, family, "metrics")
+
+    def raw_counters(self, family: Family) -> RawCounters:
+        return self._part(RawCounters, family, "raw")
+
+    def _part(self, kind: Callable[[Document], Part], family: Family, name: str) -> Part:
+        if name not in self._parts[family]:
+            raise CatalogError(f"the {family} catalog of {self.name} in {self._folder} has no {name}")
+        return cast(Part, _load(kind, self._folder / self._parts[family][name]))
+
+
+def _read_chips(folder: Path) -> dict[str, Chip]:
+    index = files.read(folder / files.INDEX)
+    try:
+        return {name.upper(): Chip(name, entry, folder) for name, entry in index["chips"].items()}
+    except (AttributeError, KeyError, TypeError) as error:
+        raise CatalogError(f"{folder / files.INDEX} is not a catalog index: {error!r}") from error
+
+
+@cache
+def _shipped_chips() -> dict[str, Chip]:
+    return _read_chips(SHIPPED)
+
+
+class Catalogs(Shared):
+    """The shipped chips. Those of `extra_folder`, made by `fakeperf capture`, replace them or add to them."""
+
+    def __init__(self, extra_folder: Path | str | None = None) -> None:
+        self._extra = {} if extra_folder is None else _read_chips(Path(extra_folder).expanduser().absolute())
+
+    @cached_property
+    def _chips(self) -> dict[str, Chip]:
+        return _shipped_chips() | self._extra
+
+    @property
+    def chip_names(self) -> tuple[str, ...]:
+        """In the real library's order."""
+        return tuple(chip.name for chip in self._chips.values())
+
+    def chip(self, name: str | None) -> Chip | None:
+        """The chip of that name, in any letter case."""
+        return self._chips.get(name.upper()) if name else None
