@@ -1,0 +1,1 @@
+"""Dispatch, state tables, rules, faults and the clock. Knows no API."""

@@ -1,0 +1,1 @@
+"""Devices, work and value synthesis: the hardware that every API looks at."""

@@ -1,0 +1,1 @@
+"""The doors through C: drop-in libraries, their build cache and the socket server."""

@@ -1,0 +1,1 @@
+"""NVIDIA's Nsight Perf SDK, and the CUPTI calls over it."""

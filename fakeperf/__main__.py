@@ -1,0 +1,5 @@
+import sys
+
+from fakeperf.cli import main
+
+sys.exit(main())

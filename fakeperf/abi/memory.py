@@ -1,0 +1,174 @@
+"""A client's memory, as a handler sees it: read, write, allocate, call back."""
+
+import struct
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from itertools import accumulate
+from typing import Any
+
+from fakeperf.abi.layout import DataModel, Layout
+
+MAX_STRING = 1 << 16
+MAX_ELEMENTS = 1 << 20
+MAX_BYTES = 1 << 30
+
+_FIRST_PAGE = 4096
+_STRING_STEP = 256
+_READ_STEP = 1 << 22
+
+
+class BadPointer(Exception):
+    """The client's pointer is null, or leads to memory that it cannot use in this way."""
+
+    def __init__(self, address: int, access: str) -> None:
+        super().__init__(f"{access} {address:#x}")
+        self.address = address
+        self.access = access
+
+
+class TooLarge(Exception):
+    """A count, size or length is past any real use."""
+
+    def __init__(self, what: str, amount: int, limit: int) -> None:
+        super().__init__(f"{what} is {amount:,}, and the limit is {limit:,}")
+
+
+class NotText(Exception):
+    """A name is not UTF-8."""
+
+    def __init__(self, data: bytes) -> None:
+        super().__init__(repr(data[:64]))
+
+
+def bounded(what: str, amount: int, limit: int = MAX_ELEMENTS) -> int:
+    if amount > limit:
+        raise TooLarge(what, amount, limit)
+    return amount
+
+
+class Memory(ABC):
+    """Every access is checked: a bad one raises BadPointer, TooLarge or NotText, which dispatch turns into a refusal.
+
+    Codes are `struct` formats, with "P" for the client's pointer or size_t.
+    """
+
+    __slots__ = ("_prefetched", "model")
+
+    def __init__(self, model: DataModel, prefetched: dict[int, bytes]) -> None:
+        self.model = model
+        self._prefetched = prefetched
+
+    @abstractmethod
+    def _fetch(self, address: int, size: int) -> bytes:
+        """As many of the bytes as are readable."""
+
+    @abstractmethod
+    def _store(self, address: int, data: bytes) -> None: ...
+
+    @abstractmethod
+    def _invoke(self, address: int, arguments: Sequence[int | bytes]) -> int: ...
+
+    @abstractmethod
+    def constant(self, data: bytes) -> int:
+        """The address of a copy of `data`, 8-aligned, that lasts as long as the client. Equal data is stored once."""
+
+    @abstractmethod
+    def entry_point(self, function: str) -> int:
+        """A C function pointer to `function` of the library being called."""
+
+    @property
+    def gone(self) -> bool:
+        """Whether the client has died, so that a blocked call should give up."""
+        return False
+
+    def read_up_to(self, address: int, size: int) -> bytes:
+        """Like `read`, but stops short where the client's mapping ends."""
+        data = self._prefetched.get(address, b"")
+        if len(data) >= size:
+            return data[:size]
+        return self._fetch(address, size) if _FIRST_PAGE <= address < (1 << 64) - size else b""
+
+    def read(self, address: int, size: int) -> bytes:
+        if size > _READ_STEP:
+            # In steps, so that a wrong size fails at the end of the mapping, before a large allocation.
+            starts = range(0, bounded("a buffer's size", size, MAX_BYTES), _READ_STEP)
+            return b"".join(self.read(address + start, min(_READ_STEP, size - start)) for start in starts)
+        data = self.read_up_to(address, size)
+        if len(data) < size:
+            raise BadPointer(address + len(data), "read")
+        return data
+
+    def write(self, address: int, data: bytes) -> None:
+        if not data:
+            return
+        if not _FIRST_PAGE <= address < (1 << 8 * self.model.pointer_size) - len(data):
+            raise BadPointer(address, "write")
+        self._prefetched = {}
+        self._store(address, data)
+
+    def call(self, address: int, *arguments: int | bytes) -> int:
+        """Call a client's function that takes up to four words and returns an int. Bytes go as a C string.
+
+        Handlers use `Call.call_back`, which lets the client call in again.
+        """
+        self.read(address, 1)
+        self._prefetched = {}
+        return self._invoke(address, arguments)
+
+    def string(self, address: int) -> bytes:
+        data = self._prefetched.get(address, b"")
+        while (end := data.find(0)) < 0:
+            bounded("a string's length", len(data), MAX_STRING)
+            more = self.read_up_to(address + len(data), max(_STRING_STEP, len(data)))
+            if not more:
+                raise BadPointer(address + len(data), "read")
+            data += more
+        return data[: bounded("a string's length", end, MAX_STRING)]
+
+    def text(self, address: int) -> str:
+        data = self.string(address)
+        try:
+            return data.decode()
+        except UnicodeDecodeError:
+            raise NotText(data) from None
+
+    def texts(self, address: int, count: int) -> list[str]:
+        return [self.text(item) for item in self.read_array(address, "P", count)]
+
+    def read_array(self, address: int, code: str, count: int) -> tuple[Any, ...]:
+        layout = self._format(code, bounded("an array's length", count))
+        return struct.unpack(layout, self.read(address, struct.calcsize(layout)))
+
+    def write_array(self, address: int, code: str, values: Sequence[Any]) -> None:
+        self.write(address, struct.pack(self._format(code, len(values)), *values))
+
+    def read_value(self, address: int, code: str) -> Any:
+        return self.read_array(address, code, 1)[0]
+
+    def write_value(self, address: int, code: str, value: float) -> None:
+        self.write_array(address, code, [value])
+
+    def read_structs(self, address: int, layout: Layout, count: int, stride: int = 0) -> list[dict[str, Any]]:
+        stride = stride or layout.size
+        if not bounded("an array's length", count):
+            return []
+        data = self.read(address, stride * (count - 1) + layout.end)
+        return [layout.unpack(data, stride * index) for index in range(count)]
+
+    def constant_text(self, text: str) -> int:
+        return self.constant(text.encode() + b"\0")
+
+    def constant_array(self, code: str, values: Sequence[Any]) -> int:
+        return self.constant(struct.pack(self._format(code, len(values)), *values))
+
+    def text_addresses(self, texts: Sequence[str]) -> list[int]:
+        """Where constant copies of `texts` are, made in one allocation."""
+        encoded = [text.encode() + b"\0" for text in texts]
+        return list(accumulate(map(len, encoded), initial=self.constant(b"".join(encoded))))[:-1]
+
+    def constant_texts(self, texts: Sequence[str]) -> int:
+        """A constant array of C strings, with a null pointer after the last."""
+        return self.constant_array("P", [*self.text_addresses(texts), 0])
+
+    def _format(self, code: str, count: int) -> str:
+        return f"<{count}{self.model.pointer_code if code == 'P' else code}"

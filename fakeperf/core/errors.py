@@ -1,0 +1,34 @@
+"""What fakeperf raises to the author of a test."""
+
+import difflib
+import json
+from collections.abc import Iterable
+
+
+class SettingError(ValueError):
+    """A device, fault, pin or other setting that cannot be used."""
+
+
+class ViolationError(AssertionError):
+    """The client broke a rule, or did not break one that the test expected."""
+
+
+class FakeperfWarning(UserWarning):
+    """A violation that fails nothing, or a sign that the client is not reaching fakeperf."""
+
+
+class EmulatorError(Exception):
+    """fakeperf itself failed while serving a call. The cause holds the traceback."""
+
+
+def quote(text: str) -> str:
+    """Someone's text in double quotes, with anything that a terminal would act on escaped."""
+    return json.dumps(text, ensure_ascii=not text.isprintable())
+
+
+def unknown(kind: str, name: str, known: Iterable[str]) -> SettingError:
+    """The error for a name that is not among `known`, with the nearest that is."""
+    by_folded = {candidate.casefold(): candidate for candidate in known}
+    nearest = difflib.get_close_matches(name.casefold(), by_folded, n=1, cutoff=0)
+    hint = f"; the nearest is {quote(by_folded[nearest[0]])}" if nearest else ""
+    return SettingError(f"unknown {kind} {quote(name)}{hint}")

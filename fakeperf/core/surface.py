@@ -1,0 +1,66 @@
+"""A call surface: one loadable library at one version, and the handlers behind its functions."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, NamedTuple, Self
+
+from fakeperf.abi.table import Abi
+
+
+class Function(NamedTuple):
+    handler: Callable[..., int | None]
+    """Called with the library's state, the Call, and the C arguments. Pointers are ints, and structs bytes.
+
+    Returns the C result; None stands for 0.
+    """
+    exported: bool = True
+    """False for a function that is reached only through a table."""
+    note: str = ""
+    """For the coverage table: where the function falls short of the real one, or rests on inference."""
+
+
+class Fallbacks(NamedTuple):
+    """The statuses that dispatch gives on a handler's behalf."""
+
+    null_pointer: int
+    bad_argument: int
+    unavailable: int
+    """The function is missing, or the emulator is gone."""
+    internal: int
+
+
+@dataclass(frozen=True, eq=False)
+class Surface:
+    name: str
+    """The same for every version, and without spaces."""
+    sonames: tuple[str, ...]
+    abi: Abi
+    functions: Mapping[str, Function]
+    library: Callable[[Any], object]
+    """Makes the state of one process from the Computer. Surfaces with the same maker share that state.
+
+    A fork copies the state with `copy.deepcopy`, so it holds no closures, and large constants return themselves.
+    """
+    status_enum: str
+    fallbacks: Fallbacks
+
+    def __deepcopy__(self, memo: object) -> Self:
+        return self
+
+    @cached_property
+    def statuses(self) -> Mapping[str, int]:
+        return self.abi.enums[self.status_enum]
+
+    @cached_property
+    def status_names(self) -> Mapping[int, str]:
+        return {code: name for name, code in reversed(list(self.statuses.items()))}
+
+    @cached_property
+    def status_functions(self) -> frozenset[str]:
+        """The functions that return a status, rather than a pointer or nothing."""
+        return frozenset(name for name in self.functions if self.abi.signature(name).returns == self.status_enum)
+
+    def failure(self, function: str, status: int) -> int:
+        """What `function` returns to fail with `status`."""
+        return status if function in self.status_functions else 0

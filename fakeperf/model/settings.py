@@ -1,0 +1,38 @@
+"""What a machine is made of."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from fakeperf.core.errors import SettingError, unknown
+from fakeperf.model.amd_devices import AMD_DEVICES
+from fakeperf.model.device import Device
+from fakeperf.model.nvidia_devices import NVIDIA_DEVICES
+
+DEVICES = {device.name: device for device in (*NVIDIA_DEVICES, *AMD_DEVICES)}
+NO_DEVICE = "none"
+
+
+@dataclass(frozen=True)
+class Settings:
+    """Two machines with equal settings can share their libraries' state."""
+
+    devices: tuple[str, ...] = ("rtx3090", "rx6800xt")
+    nvpw: str = "all"
+    gpa: str = "3.17"
+    cupti: bool = False
+    catalogs: Path | None = None
+
+    def __post_init__(self) -> None:
+        for name in self.devices:
+            if name not in DEVICES and name != NO_DEVICE:
+                raise unknown("device", str(name), [*DEVICES, NO_DEVICE])
+        if NO_DEVICE in self.devices and len(self.devices) > 1:
+            raise SettingError(f'the device "{NO_DEVICE}" is a machine with no driver, so it stands alone')
+        if type(self.cupti) is not bool:
+            raise SettingError(f"cupti must be true or false, not {self.cupti!r}")
+        if self.catalogs and not self.catalogs.is_dir():
+            raise SettingError(f"catalogs must be a folder made by `fakeperf capture`, and {self.catalogs} is none")
+
+    @property
+    def hardware(self) -> list[Device]:
+        return [DEVICES[name] for name in self.devices if name != NO_DEVICE]

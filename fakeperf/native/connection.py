@@ -1,0 +1,128 @@
+"""The emulator's end of one connection to a child process, and that process's memory."""
+
+import select
+import socket
+from collections.abc import Callable, Sequence
+
+from fakeperf.abi.memory import Memory
+from fakeperf.core.call import Answer
+from fakeperf.core.process import Process
+from fakeperf.core.surface import Surface
+from fakeperf.native.protocol import HEADER, INVOCATION, MAX_BODY, REGION, WORD, Op, ProtocolError, function_key
+
+
+class Connection:
+    """Reading from a peer that is gone raises ProtocolError."""
+
+    def __init__(self, peer: socket.socket) -> None:
+        self.socket = peer
+        self._inbox = peer.makefile("rb")
+        self._outbox: list[bytes] = []
+
+    def post(self, op: int, body: bytes) -> None:
+        """Queue a message to go with the next `send`."""
+        self._outbox += (HEADER.pack(op, len(body)), body)
+
+    def send(self, op: int, body: bytes) -> None:
+        self._outbox += (HEADER.pack(op, len(body)), body)
+        self.flush()
+
+    def flush(self) -> None:
+        data = b"".join(self._outbox)
+        self._outbox.clear()
+        try:
+            self.socket.sendall(data, socket.MSG_NOSIGNAL)
+        except OSError as error:
+            raise ProtocolError("the client is gone") from error
+
+    def receive(self) -> tuple[int, bytes]:
+        try:
+            header = self._inbox.read(HEADER.size)
+            if len(header) == HEADER.size:
+                op, size = HEADER.unpack(header)
+                if size <= MAX_BODY and len(body := self._inbox.read(size)) == size:
+                    return op, body
+        except OSError as error:
+            raise ProtocolError("the client is gone") from error
+        raise ProtocolError("the client is gone")
+
+    @property
+    def hung_up(self) -> bool:
+        if (descriptor := self.socket.fileno()) < 0:
+            return True
+        poll = select.poll()
+        poll.register(descriptor, select.POLLHUP)
+        return bool(poll.poll(0))
+
+    def close(self) -> None:
+        self._inbox.close()
+        self.socket.close()
+
+
+class Constants(dict[bytes, int]):
+    """Where a child keeps what was allocated in it. Part of its Process, so that a fork inherits it."""
+
+    def __init__(self, computer: object = None) -> None:
+        super().__init__()
+
+
+class RemoteMemory(Memory):
+    """If the client dies, the call in progress ends there, with no violation."""
+
+    __slots__ = ("_connection", "_process", "_serve", "_surface")
+
+    def __init__(
+        self,
+        connection: Connection,
+        process: Process,
+        surface: Surface,
+        prefetched: dict[int, bytes],
+        serve: Callable[[int, bytes], None],
+    ) -> None:
+        self.model = process.model
+        self._prefetched = prefetched
+        self._connection = connection
+        self._process = process
+        self._surface = surface
+        self._serve = serve
+
+    def _ask(self, op: Op, body: bytes) -> bytes:
+        try:
+            self._connection.send(op, body)
+            while (message := self._connection.receive())[0] != Op.DATA:
+                if op is not Op.INVOKE:
+                    raise ProtocolError("only a callback can call in")
+                self._serve(*message)
+        except ProtocolError:
+            raise Answer(self._surface.fallbacks.unavailable) from None
+        return message[1]
+
+    def _fetch(self, address: int, size: int) -> bytes:
+        return self._ask(Op.PEEK, REGION.pack(address, size))[:size]
+
+    def _store(self, address: int, data: bytes) -> None:
+        self._connection.post(Op.POKE, WORD.pack(address) + data)
+
+    def _invoke(self, address: int, arguments: Sequence[int | bytes]) -> int:
+        words, mask, strings = [0] * 4, 0, b""
+        for place, argument in enumerate(arguments):
+            if isinstance(argument, bytes):
+                words[place], mask = INVOCATION.size + len(strings), mask | 1 << place
+                strings += argument + b"\0"
+            else:
+                words[place] = argument % 2**64
+        answer = self._ask(Op.INVOKE, INVOCATION.pack(address, mask, *words) + strings)
+        return int.from_bytes(answer, "little", signed=True)
+
+    def constant(self, data: bytes) -> int:
+        constants = self._process.library(Constants)
+        if data not in constants:
+            constants[data] = int.from_bytes(self._ask(Op.ALLOCATE, data), "little")
+        return constants[data]
+
+    def entry_point(self, function: str) -> int:
+        return int.from_bytes(self._ask(Op.LOOKUP, function_key(self._surface, function, self.model) + b"\0"), "little")
+
+    @property
+    def gone(self) -> bool:
+        return self._connection.hung_up

@@ -1,0 +1,72 @@
+"""Writes the C source of a drop-in library from its surface: a stub for each function, and nothing else."""
+
+from collections.abc import Collection, Iterator
+from functools import cache
+
+from fakeperf.abi.layout import DataModel
+from fakeperf.abi.table import Abi
+from fakeperf.core.surface import Surface
+from fakeperf.native.protocol import function_key
+
+_LARGEST_FETCH = 1024
+
+
+def c_string(data: bytes) -> str:
+    return (
+        '"'
+        + "".join(chr(byte) if chr(byte) in " _" or bytes([byte]).isalnum() else f"\\{byte:03o}" for byte in data)
+        + '"'
+    )
+
+
+@cache
+def library_source(surface: Surface, model: DataModel, hidden: Collection[str]) -> str:
+    """`hidden` are functions to leave unexported."""
+    lines = ['#include "shim.h"', f"static const struct function functions[{len(surface.functions) + 1}];"]
+    rows = []
+    for index, (name, function) in enumerate(surface.functions.items()):
+        lines += _stub(surface.abi, name, index, model)
+        if function.exported and name not in hidden:
+            # An alias, so that the table holds our stub even if the client defines a wrapper of the same name.
+            lines.append(f'EXPORT extern __typeof(stub{index}) {name} __attribute__((alias("stub{index}")));')
+        fetches = "".join(f"{fetch}, " for fetch in _fetches(surface.abi, name, model))
+        lines.append(f"static const struct fetch fetches{index}[] = {{{fetches}{{FETCH_END}}}};")
+        key, unavailable = function_key(surface, name, model), surface.failure(name, surface.fallbacks.unavailable)
+        rows.append(f"{{{c_string(key)}, (void (*)(void))stub{index}, fetches{index}, {unavailable:d}}},")
+    return "\n".join([*lines, f"static const struct function functions[{len(rows) + 1}] = {{", *rows, "};\n"])
+
+
+def _c_type(abi: Abi, type_: str, model: DataModel) -> str:
+    code, size, alignment = abi.storage(type_, model)
+    if code.endswith("s"):
+        # Structs passed by value hold integers and pointers only, so words of their alignment are passed alike.
+        return f"struct {{ uint{8 * alignment}_t words[{size // alignment}]; }}"
+    return {"f": "float", "d": "double"}.get(code) or f"{'u' * code.isupper()}int{8 * size}_t"
+
+
+def _stub(abi: Abi, function: str, index: int, model: DataModel) -> Iterator[str]:
+    signature = abi.signature(function)
+    names = [f"a{place}" for place in range(len(signature.arguments))]
+    declarations = [f"stub{index}_{name} {name}" for name in names]
+    for name, argument in zip(names, signature.arguments, strict=True):
+        yield f"typedef {_c_type(abi, argument.type, model)} stub{index}_{name};"
+    returns = "int" if signature.returns == "void" else _c_type(abi, signature.returns, model)
+    size = abi.argument_layout(function, model).end
+    yield f"static {returns} stub{index}({', '.join(declarations) or 'void'}) {{"
+    members, values = "; ".join([*declarations, "char end"]), ", ".join([*names, "0"])
+    yield f"  struct {{ {members}; }} packed = {{{values}}};"
+    yield f"  return fakeperf_shim_call(functions, {index}, &packed, {size}, __builtin_return_address(0));"
+    yield "}"
+
+
+def _fetches(abi: Abi, function: str, model: DataModel) -> Iterator[str]:
+    """What the handler will probably read: each argument's target, and the strings in a struct."""
+    for argument in abi.argument_layout(function, model).fields.values():
+        target = abi.pointee(argument.type)
+        if target == "char":
+            yield f"{{FETCH_FROM_ARGUMENTS, {argument.offset}, 0}}"
+        elif target and (size := abi.storage(target, model).size) <= _LARGEST_FETCH:
+            yield f"{{FETCH_FROM_ARGUMENTS, {argument.offset}, {size}}}"
+            for field in abi.layout(target, model).fields.values() if target in abi.structs else ():
+                if abi.pointee(field.type) == "char":
+                    yield f"{{FETCH_FROM_LAST_STRUCT, {field.offset}, 0}}"

@@ -1,0 +1,20 @@
+/* What the generated exports share with shim.c. */
+#include <stddef.h>
+#include <stdint.h>
+
+#define EXPORT __attribute__((visibility("default")))
+
+/* Memory to send along with a call: `size` bytes, or a string if 0, at a pointer found at `offset`. */
+enum { FETCH_END, FETCH_FROM_ARGUMENTS, FETCH_FROM_LAST_STRUCT };
+struct fetch { uint16_t source, offset, size; };
+
+/* A library is an array of these, ending with a null key. */
+struct function {
+    const char *key;
+    void (*stub)(void);
+    const struct fetch *fetches;
+    int32_t unavailable;
+};
+
+EXPORT int64_t fakeperf_shim_call(const struct function *library, int index, const void *arguments, size_t size,
+                                  void *return_address);

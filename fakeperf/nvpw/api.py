@@ -1,0 +1,38 @@
+"""NVPW's libraries, as a machine loads them."""
+
+from functools import cache
+
+from fakeperf.core.errors import SettingError, unknown
+from fakeperf.core.surface import Fallbacks, Surface
+from fakeperf.model.api import Api
+from fakeperf.model.settings import Settings
+from fakeperf.nvpw import config, devices, evaluator, profiler, sampler, startup  # noqa: F401 (they register handlers)
+from fakeperf.nvpw.catalog import CatalogError, Catalogs
+from fakeperf.nvpw.library import Nvpw
+from fakeperf.nvpw.registry import functions_of
+from fakeperf.nvpw.status import Status
+from fakeperf.nvpw.tables import CUPTI_TABLE, NVPW_TABLE, nvpw_abi
+
+
+@cache
+def _nvpw(version: str) -> Surface:
+    if version not in (known := ("all", *NVPW_TABLE.versions)):
+        raise unknown("NVPW version", version, known)
+    abi = nvpw_abi(version)
+    sonames = ("libnvperf_grfx_host.so", "libnvperf_host.so", "libnvperf_target.so")
+    fallbacks = Fallbacks(
+        Status.INVALID_ARGUMENT, Status.INVALID_ARGUMENT, Status.FUNCTION_NOT_FOUND, Status.INTERNAL_ERROR
+    )
+    return Surface("nvpw", sonames, abi, functions_of(abi), Nvpw, "NVPA_Status", fallbacks)
+
+
+def _surfaces(settings: Settings) -> list[Surface]:
+    if settings.catalogs:
+        try:
+            Catalogs(settings.catalogs)
+        except CatalogError as error:
+            raise SettingError(str(error)) from None
+    return [_nvpw(settings.nvpw)]
+
+
+API = Api("nvpw", (NVPW_TABLE, CUPTI_TABLE), _surfaces, lambda computer, gpu: [])

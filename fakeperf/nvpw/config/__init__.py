@@ -1,0 +1,1 @@
+"""Configs and counter data builders. Importing this registers the handlers."""

@@ -1,0 +1,154 @@
+"""Questions about devices, and the device behind a graphics handle."""
+
+import hashlib
+import uuid
+
+from fakeperf.core.call import Call
+from fakeperf.core.presets import Preset
+from fakeperf.core.rules import DOCUMENTED, MEASURED, WARNING, Rule
+from fakeperf.model.device import Gpu
+from fakeperf.nvpw import rules
+from fakeperf.nvpw.library import CURRENT_CONTEXTS, Flavour, Nvpw, flavour_of
+from fakeperf.nvpw.params import Params, require_handles
+from fakeperf.nvpw.registry import handles
+from fakeperf.nvpw.status import Status
+
+COUNT_TOO_EARLY = Rule(
+    "NVPW-COUNT-BEFORE-LOAD-DRIVER", WARNING, MEASURED,
+    "Devices were counted before any driver was loaded.",
+    "The real library silently answers 0.",
+    "Call a LoadDriver function first.",
+)  # fmt: skip
+CLOCKS_LEFT_LOCKED = Rule(
+    "NVPW-CLOCKS-LEFT-LOCKED", WARNING, DOCUMENTED,
+    "A GPU's clocks were locked and never put back.",
+    "The real GPU keeps the setting for other programs.",
+    "Set NVPW_DEVICE_CLOCK_SETTING_DEFAULT when done.",
+    excused_by=("NVPW_Device_SetClockSetting",),
+)  # fmt: skip
+
+_NO_INSTANCE = 0xFFFF_FFFF
+_DEFAULT_CLOCKS = 1
+# For each NVPW_Device_ClockSetting: the NVPW_Device_ClockStatus and NVPW_Device_ClockLevel that follow.
+_CLOCKS = {_DEFAULT_CLOCKS: (2, 0), 2: (1, 1), 3: (4, 2)}
+
+
+@handles("NVPW_GetDeviceCount", strict=False)
+def count_devices(nvpw: Nvpw, call: Call, p: Params) -> None:
+    p.numDevices = len(nvpw.gpus)
+    if nvpw.installed_gpus and not nvpw.drivers:
+        call.flag(COUNT_TOO_EARLY, "found no devices, since no LoadDriver had run")
+
+
+@handles("NVPW_Device_GetNames", strict=False)
+def get_names(nvpw: Nvpw, call: Call, p: Params) -> None:
+    device = nvpw.gpu(call, p.deviceIndex).device
+    p.pDeviceName, p.pChipName = call.memory.text_addresses([device.product, device.chip])
+
+
+@handles("NVPW_Device_GetPciBusIds", strict=False)
+def get_pci_bus_ids(nvpw: Nvpw, call: Call, p: Params) -> None:
+    layout = call.surface.abi.layout("NVPW_PciBusId", call.memory.model)
+    call.memory.write(p.pBusIds, b"".join(layout.pack(bus=gpu.index + 1) for gpu in nvpw.gpus[: p.numDevices]))
+
+
+@handles("NVPW_Device_GetMigAttributes")
+def get_mig_attributes(nvpw: Nvpw, call: Call, p: Params) -> None:
+    p.isMigPartition = call.preset(Preset.MIG, nvpw.gpu(call, p.deviceIndex).index) is not None
+    p.gpuInstanceId, p.computeInstanceId = (1, 0) if p.isMigPartition else (_NO_INSTANCE, _NO_INSTANCE)
+
+
+def _identity(gpu: Gpu) -> bytes:
+    return hashlib.blake2b(f"{gpu.index} {gpu.device.name}".encode(), digest_size=16).digest()
+
+
+@handles("NVPW_Device_GetUUID")
+def get_uuid(nvpw: Nvpw, call: Call, p: Params) -> None:
+    gpu = nvpw.gpu(call, p.deviceIndex)
+    p.isMigInstance = call.preset(Preset.MIG, gpu.index) is not None
+    p.uuid = _identity(gpu)
+    p.uuidString = f"{'MIG' if p.isMigInstance else 'GPU'}-{uuid.UUID(bytes=p.uuid)}".encode()
+
+
+@handles("NVPW_{}_GetLUID")
+def get_luid(nvpw: Nvpw, call: Call, p: Params) -> None:
+    nvpw.require_driver(call, flavour_of(call.function))
+    call.memory.write(p.luid, _identity(nvpw.gpu(call, p.deviceIndex))[:8])
+
+
+class ClockLock:
+    """This process's part in locking clocks."""
+
+    def __init__(self, computer: object) -> None:
+        self.locked: set[int] = set()
+
+    def abandon(self) -> None:
+        self.locked.clear()
+
+
+@handles("NVPW_Device_GetClockStatus", strict=False)
+def get_clock_status(nvpw: Nvpw, call: Call, p: Params) -> None:
+    p.clockStatus, p.clockLevel = _CLOCKS[nvpw.gpu(call, p.deviceIndex).clock_setting or _DEFAULT_CLOCKS]
+
+
+@handles("NVPW_Device_SetClockSetting", strict=False)
+def set_clock_setting(nvpw: Nvpw, call: Call, p: Params) -> Status | None:
+    gpu = nvpw.gpu(call, p.deviceIndex)
+    if p.clockSetting not in _CLOCKS:
+        raise call.refuse(rules.BAD_VALUE, Status.INVALID_ARGUMENT, f"was given clockSetting {p.clockSetting}")
+    if call.preset(Preset.NO_PERMISSION, gpu.index):
+        return Status.INSUFFICIENT_PRIVILEGE
+    gpu.clock_setting = p.clockSetting
+    lock = call.process.library(ClockLock)
+    if p.clockSetting != _DEFAULT_CLOCKS:
+        lock.locked.add(gpu.index)
+        call.begin_session(lock, CLOCKS_LEFT_LOCKED, "a lock on the GPU's clocks")
+    elif not (lock.locked - {gpu.index}):
+        lock.abandon()
+        call.end_session(lock)
+    else:
+        lock.locked.discard(gpu.index)
+    return None
+
+
+def _answer_index(nvpw: Nvpw, p: Params, gpu: Gpu | None) -> Status | None:
+    if gpu is None:
+        return Status.UNSUPPORTED_GPU
+    p.deviceIndex = nvpw.installed_gpus.index(gpu)
+    return None
+
+
+@handles("NVPW_VK_Device_GetDeviceIndex")
+def vulkan_device_index(nvpw: Nvpw, call: Call, p: Params) -> Status | None:
+    require_handles(call, p, "physicalDevice")
+    nvpw.require_driver(call, Flavour.VK, Status.UNSUPPORTED_GPU)
+    return _answer_index(nvpw, p, nvpw.physical_devices.gpu_for(p.physicalDevice))
+
+
+@handles("NVPW_D3D11_Device_GetDeviceIndex", "NVPW_D3D12_Device_GetDeviceIndex")
+def direct3d_device_index(nvpw: Nvpw, call: Call, p: Params) -> Status | None:
+    require_handles(call, p, "pDevice")
+    nvpw.require_driver(call, flavour_of(call.function))
+    nvpw.last_direct3d_gpu = nvpw.direct3d_devices.gpu_for(p.pDevice)
+    return _answer_index(nvpw, p, nvpw.last_direct3d_gpu)
+
+
+@handles("NVPW_Adapter_GetDeviceIndex", strict=False)
+def adapter_device_index(nvpw: Nvpw, call: Call, p: Params) -> Status | None:
+    if "NVPW_D3D11_LoadDriver" not in call.surface.functions:
+        return Status.NOT_SUPPORTED
+    require_handles(call, p, "pAdapter")
+    nvpw.require_driver(call, None)
+    return _answer_index(nvpw, p, nvpw.adapters.gpu_for(p.pAdapter))
+
+
+@handles("NVPW_{}_GraphicsContext_GetDeviceIndex")
+def context_device_index(nvpw: Nvpw, call: Call, p: Params) -> Status | None:
+    return _answer_index(nvpw, p, nvpw.current_context_gpu(call, flavour_of(call.function), Status.INVALID_ARGUMENT))
+
+
+@handles("NVPW_{}_GetCurrentGraphicsContext")
+def current_context(nvpw: Nvpw, call: Call, p: Params) -> None:
+    flavour = flavour_of(call.function)
+    nvpw.current_context_gpu(call, flavour)
+    p.pGraphicsContext = CURRENT_CONTEXTS[flavour]

@@ -1,0 +1,132 @@
+"""NVPW's calling convention: each function takes one struct that begins with structSize and pPriv."""
+
+from collections.abc import Callable
+from functools import cache
+from typing import TYPE_CHECKING, Any
+
+from fakeperf.abi.layout import DataModel
+from fakeperf.abi.memory import BadPointer, Memory
+from fakeperf.abi.table import AbiTable
+from fakeperf.core.call import Answer, Call
+from fakeperf.core.rules import HANDLE_NULL
+from fakeperf.nvpw import rules
+from fakeperf.nvpw.tables import CUPTI_TABLE, NVPW_TABLE
+
+
+class Params:
+    """A struct's fields as attributes; pointers are ints. What a handler assigns is written back to the client.
+
+    A field that the client's version lacks reads as 0. Assigning to one that it, or this flavour, lacks does nothing.
+    """
+
+    if TYPE_CHECKING:
+
+        def __getattr__(self, name: str) -> Any: ...
+        def __setattr__(self, name: str, value: Any) -> None: ...
+
+
+class _Form:
+    """A struct at its longest, and how many of its bytes each structSize covers."""
+
+    def __init__(self, table: AbiTable, name: str, model: DataModel) -> None:
+        self.layout = table.merged.layout(name, model)
+        versions = table.layouts(name, model)
+        self.sizes = {layout.end for layout in versions}
+        self.padded = {layout.size: layout.end for layout in versions}
+
+
+@cache
+def _form(name: str, model: DataModel) -> _Form:
+    return _Form(CUPTI_TABLE if name.startswith("CUpti") else NVPW_TABLE, name, model)
+
+
+def _read(call: Call, form: _Form, address: int, strict: bool) -> tuple[tuple[Any, ...], int]:
+    """The values of the fields, and how many bytes of them the client has."""
+    layout = form.layout
+    data = call.memory.read_up_to(address, layout.end)
+    if len(data) == layout.end:
+        values = layout.codec.unpack(data)
+        if values[0] == layout.end and not values[1]:
+            return values, layout.end
+    if len(data) < 2 * call.memory.model.pointer_size:
+        raise BadPointer(address + len(data), "read")
+    size, private = layout.codec.unpack(data.ljust(layout.end, b"\0"))[:2]
+    covered = _covered(call, form, size)
+    if private:
+        call.flag(rules.PRIV_NOT_NULL, f"was given a {layout.name} with pPriv {private:#x}")
+    if strict and (private or not size):
+        raise Answer(call.surface.fallbacks.bad_argument)
+    if len(data) < covered:
+        raise BadPointer(address + len(data), "read")
+    return layout.codec.unpack(data[:covered].ljust(layout.end, b"\0")), covered
+
+
+def _covered(call: Call, form: _Form, size: int) -> int:
+    if size in form.sizes:
+        return size
+    rule = rules.STRUCT_SIZE_PADDED if size in form.padded else rules.STRUCT_SIZE
+    right = " or ".join(map(str, sorted(form.sizes)))
+    call.flag(rule, f"was given a {form.layout.name} with structSize {size}, which should be {right}")
+    # The real library uses every field whatever the size claims.
+    return form.padded.get(size, form.layout.end)
+
+
+def _as_params(form: _Form, values: tuple[Any, ...]) -> Params:
+    params = Params()
+    params.__dict__ = dict(zip(form.layout.names, values, strict=False))
+    return params
+
+
+def read_struct(call: Call, name: str, address: int, *, strict: bool = False) -> Params:
+    """An input struct with the usual header, such as image options. `strict` refuses structSize 0 and a pPriv."""
+    form = _form(name, call.memory.model)
+    return _as_params(form, _read(call, form, address, strict)[0])
+
+
+def read_structs(call: Call, name: str, address: int, count: int) -> list[dict[str, Any]]:
+    """An input array of structs with the usual header, such as raw metric requests."""
+    form = _form(name, call.memory.model)
+    items = call.memory.read_structs(address, form.layout, count)
+    for size in {item["structSize"] for item in items}:
+        _covered(call, form, size)
+    if any(item["pPriv"] for item in items):
+        call.flag(rules.PRIV_NOT_NULL, f"was given a {name} whose pPriv is not null")
+    return items
+
+
+def _write_back(memory: Memory, form: _Form, address: int, covered: int, old: tuple[Any, ...], params: Params) -> None:
+    fields = form.layout.fields.values()
+    runs: list[tuple[int, bytes]] = []
+    for field, before, after in zip(fields, old, params.__dict__.values(), strict=False):
+        if after is not before and after != before and field.offset + field.size <= covered:
+            if runs and runs[-1][0] + len(runs[-1][1]) == field.offset:
+                runs[-1] = (runs[-1][0], runs[-1][1] + field.codec.pack(after))
+            else:
+                runs.append((field.offset, field.codec.pack(after)))
+    for offset, data in runs:
+        memory.write(address + offset, data)
+
+
+def with_params(
+    handler: Callable[[Any, Call, Params], int | None], name: str, strict: bool
+) -> Callable[..., int | None]:
+    """A C-level handler that decodes the struct `name` for `handler`, and writes back its changes even on failure."""
+
+    def run(library: Any, call: Call, address: int) -> int | None:
+        form = _form(name, call.memory.model)
+        values, covered = _read(call, form, address, strict)
+        params = _as_params(form, values)
+        try:
+            return handler(library, call, params)
+        finally:
+            if tuple(params.__dict__.values()) != values:
+                _write_back(call.memory, form, address, covered, values, params)
+
+    return run
+
+
+def require_handles(call: Call, p: Params, *names: str) -> None:
+    """End the call if one of these graphics handles is null. They are never dereferenced."""
+    for name in names:
+        if not getattr(p, name):
+            raise call.refuse(HANDLE_NULL, call.surface.fallbacks.bad_argument, f"was given a null {name}")

@@ -1,0 +1,1 @@
+"""The GPU periodic sampler. Importing this registers the handlers."""

@@ -1,0 +1,1 @@
+"""What raw counters read, and the metrics worked out from them."""

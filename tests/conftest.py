@@ -1,0 +1,46 @@
+import ctypes
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from fakeperf import Binding, Machine
+from fakeperf.nvpw.tables import nvpw_abi
+
+CLIENTS = Path(__file__).parent.parent / "fixtures" / "clients"
+
+
+@pytest.fixture
+def machine():
+    """A machine whose violations the test checks by itself. A bug in fakeperf still fails the test."""
+    with Machine(violations="ignore") as made:
+        yield made
+
+
+@pytest.fixture
+def nv(machine):
+    """NVPW through the drop-in library, with failures returned as `.status`."""
+    return Binding(ctypes.CDLL("libnvperf_host.so"), nvpw_abi(), check=False)
+
+
+@pytest.fixture(scope="session")
+def build_client(tmp_path_factory):
+    """Compiles fixtures/clients/NAME.c, once for each set of flags. Skips if "-m32" cannot be built here."""
+    built = {}
+
+    def build(name, *flags):
+        if (name, flags) not in built:
+            program = tmp_path_factory.mktemp("client") / name
+            command = ["cc", "-Wall", "-Wextra", "-Werror", "-pthread", CLIENTS / f"{name}.c", "-o", program]
+            if "-m32" in flags and not builds_32_bit(program):
+                pytest.skip("cc cannot build 32-bit programs; install gcc-multilib")
+            subprocess.run([*command, *flags, "-ldl", "-lm"], check=True)
+            built[name, flags] = program
+        return built[name, flags]
+
+    return build
+
+
+def builds_32_bit(output):
+    source = b"#include <errno.h>\nint main(void) { return errno; }"
+    return not subprocess.run(["cc", "-m32", "-xc", "-", "-o", output], input=source, capture_output=True).returncode
