@@ -7,12 +7,11 @@ from pathlib import Path
 from typing import Any
 
 from fakeperf.binding import Binding, buffer, numbers, text, texts
-from fakeperf.nvpw.catalog import Dependencies, Family, MetricType, Request, UnitFactor
+from fakeperf.nvpw.catalog import Activity, Dependencies, Family, MetricType, Request, UnitFactor
 from fakeperf.nvpw.tables import nvpw_abi
 
 API = {Family.COMPUTE: "CUDA", Family.GRAPHICS: "VK"}
 SUCCESS = "NVPA_STATUS_SUCCESS"
-PROFILER_ACTIVITY = 1
 _ERROR = 1
 _SDK_API_SET = 0x1E128B6F001423FC
 _MAX_DEPENDENCIES = 1 << 14
@@ -70,8 +69,8 @@ def raw_requests(nv: Binding, names: Sequence[str]) -> dict[str, Any]:
 
 
 @contextmanager
-def raw_metrics_config(nv: Binding, chip: str, family: Family) -> Iterator[int]:
-    made = getattr(nv, f"{API[family]}_RawMetricsConfig_Create")(activityKind=PROFILER_ACTIVITY, pChipName=chip)
+def raw_metrics_config(nv: Binding, chip: str, family: Family, activity: Activity) -> Iterator[int]:
+    made = getattr(nv, f"{API[family]}_RawMetricsConfig_Create")(activityKind=activity, pChipName=chip)
     try:
         yield made.pRawMetricsConfig
     finally:
@@ -163,4 +162,4 @@ class Evaluator:
             return Dependencies((), ())
         optional = self._optional[: params.numOptionalRawDependencies] if self._optional[0] else []
         required = self._required[: params.numRawDependencies]
-        return Dependencies(tuple(map(bytes.decode, required)), tuple(map(bytes.decode, optional)))
+        return Dependencies(*(tuple(name.decode() for name in names if name) for names in (required, optional)))

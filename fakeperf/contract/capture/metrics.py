@@ -8,9 +8,19 @@ from typing import Any
 from fakeperf.binding import Binding, numbers, text
 from fakeperf.contract.capture.host import SUCCESS, CaptureError, Evaluator, raw_metrics_config
 from fakeperf.contract.capture.peaks import PEAK_SUBMETRIC, LegacyContext
-from fakeperf.nvpw.catalog import PLACEHOLDER, Dependencies, Family, Metrics, MetricType, Request, Rollup, Submetric
+from fakeperf.nvpw.catalog import (
+    PLACEHOLDER,
+    Activity,
+    Dependencies,
+    Family,
+    Metrics,
+    MetricType,
+    Request,
+    Rollup,
+    Submetric,
+)
 from fakeperf.nvpw.catalog.files import Document
-from fakeperf.nvpw.catalog.grammar import ANSWERED_SUBMETRICS, SUBMETRICS, suffix
+from fakeperf.nvpw.catalog.grammar import ANSWERED_SUBMETRICS, SUBMETRICS, VALUE_SUBMETRIC, suffix
 from fakeperf.nvpw.catalog.metrics import UNRECOGNIZED, exception_key
 
 _PROPERTY_CALLS = {
@@ -18,12 +28,11 @@ _PROPERTY_CALLS = {
     MetricType.RATIO: ("GetRatioMetricProperties", "ratioMetricIndex"),
     MetricType.THROUGHPUT: ("GetThroughputMetricProperties", "throughputMetricIndex"),
 }
-_VALUE = {MetricType.COUNTER: Submetric.NONE, MetricType.RATIO: Submetric.RATIO, MetricType.THROUGHPUT: Submetric.NONE}
 _LEGACY_PEAK_SUFFIX = {MetricType.COUNTER: ".avg", MetricType.RATIO: ".max_rate"}
 
 
 def capture_raw_counters(nv: Binding, chip: str, family: Family) -> Document:
-    with raw_metrics_config(nv, chip, family) as config:
+    with raw_metrics_config(nv, chip, family, Activity.PROFILER) as config:
         listed = []
         if nv.unchecked.RawMetricsConfig_BeginPassGroup(pRawMetricsConfig=config).status == SUCCESS:
             count = nv.RawMetricsConfig_GetNumMetrics(pRawMetricsConfig=config).numMetrics
@@ -129,7 +138,7 @@ class MetricsCapture:
         return {
             "names": names,
             "hw_unit": [self._hw_units.index(got.hwUnit) for got in self._properties[metric_type]],
-            "value_needs": [self._needs(metric_type, index, _VALUE[metric_type]) for index in indices],
+            "value_needs": [self._needs(metric_type, index, VALUE_SUBMETRIC[metric_type]) for index in indices],
             "peak_needs": [self._needs(metric_type, index, peak) if peak else [] for index in indices],
             "peak": [sustained for sustained, _ in peaks],
             "burst_peak": [burst for _, burst in peaks],

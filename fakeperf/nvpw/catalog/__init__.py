@@ -3,17 +3,19 @@
 from fakeperf.nvpw.catalog.files import CatalogError
 from fakeperf.nvpw.catalog.grammar import SUBMETRICS, SUFFIXES, MetricType, Request, Rollup, Submetric
 from fakeperf.nvpw.catalog.metrics import PLACEHOLDER, Dependencies, Metric, Metrics, UnitFactor
-from fakeperf.nvpw.catalog.raw import RawCounters
-from fakeperf.nvpw.catalog.store import Catalogs, Chip, Family
+from fakeperf.nvpw.catalog.raw import Domains, RawCounters
+from fakeperf.nvpw.catalog.store import Activity, Catalogs, Chip, Family
 
 __all__ = [
     "PLACEHOLDER",
     "SUBMETRICS",
     "SUFFIXES",
+    "Activity",
     "CatalogError",
     "Catalogs",
     "Chip",
     "Dependencies",
+    "Domains",
     "Family",
     "Metric",
     "MetricType",

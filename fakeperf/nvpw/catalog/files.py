@@ -52,7 +52,8 @@ def write_part(folder: Path, kind: str, part: Document) -> str:
 
 
 def write_index(folder: Path, chips: Document) -> None:
-    _write_whole(folder / INDEX, (json.dumps({"format": FORMAT, "chips": chips}, indent=1) + "\n").encode())
+    lines = ",\n".join(f"{json.dumps(name)}: {json.dumps(entry)}" for name, entry in chips.items())
+    _write_whole(folder / INDEX, f'{{"format": {FORMAT}, "chips": {{\n{lines}\n}}}}\n'.encode())
 
 
 def _write_whole(path: Path, content: bytes) -> None:

@@ -68,6 +68,13 @@ SUBMETRICS = {
 ANSWERED_SUBMETRICS = {**SUBMETRICS, MetricType.THROUGHPUT: (Submetric.NONE, *SUBMETRICS[MetricType.THROUGHPUT])}
 """Those that have dependencies and units: a hand-made request may also give a throughput none."""
 
+VALUE_SUBMETRIC = {
+    MetricType.COUNTER: Submetric.NONE,
+    MetricType.RATIO: Submetric.RATIO,
+    MetricType.THROUGHPUT: Submetric.NONE,
+}
+"""The one that depends on a metric's own raw counters alone."""
+
 
 def suffix(metric_type: MetricType, rollup: Rollup, submetric: Submetric) -> str:
     """What follows the base name, with its leading dot."""

@@ -1,5 +1,9 @@
 """The raw counters of one chip under one API family."""
 
+from collections.abc import Mapping
+from functools import cached_property
+from types import MappingProxyType
+
 from fakeperf.nvpw.catalog.files import Document, Shared
 
 
@@ -16,3 +20,27 @@ class RawCounters(Shared):
 
     def position(self, name: str) -> int:
         return self._positions[name]
+
+
+class Domains(Shared):
+    """Where each raw counter can be collected, in the terms of RawCounterConfig."""
+
+    def __init__(self, part: Document) -> None:
+        self.singular: tuple[int, ...] = tuple(part["singular"])
+        self.groups: Mapping[int, tuple[int, ...]] = MappingProxyType(
+            {group: tuple(members) for group, members in part["groups"]}
+        )
+        """Each cooperative group's member domains."""
+        rows = [tuple(row) for row in part["rows"]]
+        self.supported: tuple[tuple[int, ...], ...] = tuple(rows[row] for row in part["row"])
+        """For each counter, its singular domains and then its cooperative groups."""
+
+    @cached_property
+    def _counters(self) -> dict[int, tuple[int, ...]]:
+        return {
+            domain: tuple(counter for counter, supported in enumerate(self.supported) if domain in supported)
+            for domain in (*self.singular, *self.groups)
+        }
+
+    def counters(self, domain: int) -> tuple[int, ...]:
+        return self._counters.get(domain, ())

@@ -1,7 +1,7 @@
 """Finding a chip's catalog, and loading its parts on demand."""
 
 from collections.abc import Callable, Mapping
-from enum import StrEnum
+from enum import IntEnum, StrEnum
 from functools import cache, cached_property
 from pathlib import Path
 from types import MappingProxyType
@@ -10,9 +10,12 @@ from typing import TypeVar, cast
 from fakeperf.nvpw.catalog import files
 from fakeperf.nvpw.catalog.files import CatalogError, Document, Shared
 from fakeperf.nvpw.catalog.metrics import Metrics
-from fakeperf.nvpw.catalog.raw import RawCounters
+from fakeperf.nvpw.catalog.raw import Domains, RawCounters
+from fakeperf.nvpw.catalog.scheduler import Constraints
 
 SHIPPED = Path(__file__).parent.parent / "data" / "catalogs"
+SAMPLED = "sampled_"
+"""Prefix of the parts that apply to the periodic sampler."""
 
 Part = TypeVar("Part")
 
@@ -22,6 +25,14 @@ class Family(StrEnum):
 
     COMPUTE = "compute"
     GRAPHICS = "graphics"
+
+
+class Activity(IntEnum):
+    """NVPA_ActivityKind. Sampling reaches more SM counters at once than range profiling through a graphics API."""
+
+    PROFILER = 1
+    REALTIME_SAMPLED = 2
+    REALTIME_PROFILER = 3
 
 
 @cache
@@ -39,6 +50,8 @@ class Chip(Shared):
         self.has_builder: bool = entry["builder"]
         self.instances: Mapping[str, int] = MappingProxyType(entry["instances"])
         """The full chip's count of each hardware unit, by name. Units that only graphics APIs have are not visible."""
+        self.sample_bytes: Mapping[int, int] = MappingProxyType(dict(entry.get("sample_bytes", ())))
+        """What using each domain adds to one sample of the periodic sampler. Domain 0 is what every sample has."""
         self._parts: dict[Family, Document] = {family: entry[family] for family in Family}
         self._folder = folder
 
@@ -54,6 +67,18 @@ class Chip(Shared):
 
     def raw_counters(self, family: Family) -> RawCounters:
         return self._part(RawCounters, family, "raw")
+
+    def constraints(self, family: Family, *, sampled: bool = False) -> Constraints:
+        return self._part(Constraints, family, self._variant(family, "schedule", sampled))
+
+    def has_domains(self, family: Family) -> bool:
+        return "domains" in self._parts[family]
+
+    def domains(self, family: Family, *, sampled: bool = False) -> Domains:
+        return self._part(Domains, family, self._variant(family, "domains", sampled))
+
+    def _variant(self, family: Family, name: str, sampled: bool) -> str:
+        return SAMPLED + name if sampled and SAMPLED + name in self._parts[family] else name
 
     def _part(self, kind: Callable[[Document], Part], family: Family, name: str) -> Part:
         if name not in self._parts[family]:

@@ -1,0 +1,83 @@
+"""The `schedule` part of a catalog: what keeps raw counters out of one pass, found by asking the library."""
+
+import random
+from collections import Counter
+
+from fakeperf.contract.capture.banks import BankSearch
+from fakeperf.contract.capture.pass_probe import PassProbe
+from fakeperf.nvpw.catalog import PLACEHOLDER, RawCounters
+from fakeperf.nvpw.catalog.files import Document
+from fakeperf.nvpw.catalog.scheduler import mask_of
+
+_FINGERPRINT_FILLS = range(1, 40, 3)
+
+
+def capture_constraints(probe: PassProbe, raw: RawCounters) -> Document:
+    spans = measure_spans(probe)
+    conflicts = measure_conflicts(probe, spans)
+    rows = _shared_rows(conflicts)
+    distinct = {row: at for at, row in enumerate(dict.fromkeys(rows))}
+    banks = BankSearch(probe, conflicts, set(spans)).run()
+    if PLACEHOLDER in raw:
+        spans = spans | {raw.position(PLACEHOLDER): 0}
+    traits = [(row, raw.pipelined[c], *(bank.counters >> c & 1 for bank in banks)) for c, row in enumerate(rows)]
+    return {
+        "conflict_rows": [f"{row:x}" for row in distinct],
+        "conflict_row": [distinct[row] for row in rows],
+        "spans": spans,
+        "banks": [[bank.slots, f"{bank.counters:x}"] for bank in banks],
+        "engines": [f"{mask:x}" for mask in _measure_engines(probe, conflicts, traits, set(spans))],
+    }
+
+
+def fingerprint(probe: PassProbe) -> tuple[tuple[int, ...], ...]:
+    """What some partly filled passes refuse: tens of thousands of answers, equal only if two chips schedule alike."""
+    draw = random.Random(0)
+    answers = []
+    for size in _FINGERPRINT_FILLS:
+        with probe.group(1, draw.choices(probe.counters, k=size)) as group:
+            answers.append(tuple(group.refused(probe.counters)))
+    return tuple(answers)
+
+
+def measure_spans(probe: PassProbe) -> dict[int, int]:
+    """The counters that need several passes even alone."""
+    with probe.group(1) as group:
+        return {counter: probe.passes([counter]) for counter in group.refused(probe.counters)}
+
+
+def measure_conflicts(probe: PassProbe, spans: dict[int, int]) -> list[int]:
+    """For each counter, those that cannot join it without another pass. Each pair is asked about once."""
+    order = sorted(probe.counters, key=lambda counter: spans.get(counter, 1))
+    conflicts = [0] * len(order)
+    for at, counter in enumerate(order):
+        with probe.group(spans.get(counter, 1), [counter]) as group:
+            for other in group.refused(order[:at]):
+                conflicts[counter] |= 1 << other
+                conflicts[other] |= 1 << counter
+    return conflicts
+
+
+def _shared_rows(conflicts: list[int]) -> list[int]:
+    """A counter's own bit means nothing in its row, so set it where that makes the row equal to others."""
+    with_own = [row | 1 << counter for counter, row in enumerate(conflicts)]
+    uses = Counter(conflicts + with_own)
+    return [max(pair, key=uses.__getitem__) for pair in zip(conflicts, with_own, strict=True)]
+
+
+def _measure_engines(
+    probe: PassProbe, conflicts: list[int], traits: list[tuple[int, ...]], skipped: set[int]
+) -> list[int]:
+    """Sets of counters whose pass groups never merge. Counters with equal traits are asked about once."""
+    alike: dict[tuple[int, ...], list[int]] = {}
+    for counter in probe.counters:
+        if counter not in skipped:
+            alike.setdefault(traits[counter], []).append(counter)
+    engines: dict[int, int] = {}
+    # Instrumented counters merge with nothing, and as a first sample would make all engines look like one.
+    for counters in sorted(alike.values(), key=lambda counters: conflicts[counters[0]].bit_count()):
+        for sample in [*engines, counters[0]]:
+            if probe.passes_of_groups([[sample], counters[:1]], merge=True) > 1:
+                engines[sample] = engines.get(sample, 0) | mask_of(counters)
+                break
+    return list(engines.values())

@@ -1,0 +1,117 @@
+"""The `domains` part of a catalog, from a library that has RawCounterConfig."""
+
+import ctypes
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from fakeperf.binding import Binding, buffer, texts
+from fakeperf.contract.capture.host import SUCCESS, exports
+from fakeperf.nvpw.catalog import Activity, RawCounters
+from fakeperf.nvpw.catalog.files import Document
+from fakeperf.nvpw.catalog.scheduler import Constraints
+
+SAMPLER_API = "Device"
+_MAX_DOMAINS = 256
+
+
+def has_domains(nv: Binding, chip: str) -> bool:
+    if not exports(nv, "RawCounterConfig_GetSupportedChipNames"):
+        return False
+    listed = nv.RawCounterConfig_GetSupportedChipNames()
+    return chip in texts(listed.ppChipNames, listed.numChipNames)
+
+
+class _Config:
+    """A RawCounterConfig with a pass group open on every domain."""
+
+    def __init__(self, nv: Binding, handle: int) -> None:
+        self._nv, self._handle = nv, handle
+        self.singular = self.listed("GetAllAvailableRawCounterDomains", "AvailableDomains")
+        domains = (ctypes.c_uint32 * len(self.singular))(*self.singular)
+        self.call("BeginPassGroup", numDomains=len(domains), pDomains=domains)
+
+    def call(self, function: str, **fields: Any) -> Any:
+        return getattr(self._nv, "RawCounterConfig_" + function)(pRawCounterConfig=self._handle, **fields)
+
+    def listed(self, function: str, field: str, **fields: Any) -> list[int]:
+        domains = (ctypes.c_uint32 * _MAX_DOMAINS)()
+        got = self.call(function, **fields, **{f"num{field}": len(domains), f"p{field}": domains})
+        return domains[: getattr(got, f"num{field}")]
+
+    def supported(self, name: str) -> tuple[int, ...]:
+        """Empty for a counter that this library lacks."""
+        singular, groups = (ctypes.c_uint32 * _MAX_DOMAINS)(), (ctypes.c_uint32 * _MAX_DOMAINS)()
+        got = self._nv.unchecked.RawCounterConfig_GetRawCounterProperties(
+            pRawCounterConfig=self._handle,
+            pRawCounterName=name,
+            numSupportedDomains=len(singular),
+            pSupportedDomains=singular,
+            numSupportedCdgDomains=len(groups),
+            pSupportedCdgDomains=groups,
+        )
+        if got.status != SUCCESS:
+            return ()
+        return (*singular[: got.numSupportedDomains], *groups[: got.numSupportedCdgDomains])
+
+    def add_any(self, domain: int) -> bool:
+        """Add the first counter that the domain takes."""
+        for index in range(self.call("GetNumRawCounters", domain=domain).numRawCounters):
+            name = self.call("GetRawCounterName", domain=domain, rawCounterIndex=index).pRawCounterName
+            added = self._nv.unchecked.RawCounterConfig_AddRawCounters(
+                pRawCounterConfig=self._handle,
+                rawCounterRequestStructSize=self._nv.size("NVPW_RawCounterRequest"),
+                numRawCounterRequests=1,
+                pRawCounterRequests=self._nv.struct("NVPW_RawCounterRequest", pRawCounterName=name, domain=domain),
+            )
+            if added.status == SUCCESS:
+                return True
+        return False
+
+    def sample_size(self) -> int:
+        self.call("GenerateConfigImage")
+        image = buffer(self.call("GetConfigImage").bytesCopied)
+        self.call("GetConfigImage", bytesAllocated=len(image), pBuffer=image)
+        estimate = self._nv.unchecked.PeriodicSampler_Config_GetGpuEstimatedSampleSize
+        return int(estimate(pConfig=image, configSize=len(image)).sampleSize)
+
+
+@contextmanager
+def _config(nv: Binding, chip: str, api: str) -> Iterator[_Config]:
+    activity = Activity.REALTIME_SAMPLED if api == SAMPLER_API else Activity.PROFILER
+    handle = getattr(nv, f"{api}_RawCounterConfig_Create")(pChipName=chip, activityKind=activity).pRawCounterConfig
+    try:
+        yield _Config(nv, handle)
+    finally:
+        nv.RawCounterConfig_Destroy(pRawCounterConfig=handle)
+
+
+def capture_domains(nv: Binding, chip: str, api: str, raw: RawCounters, constraints: Constraints) -> Document:
+    """`raw` may come from another library. A counter that this one lacks joins the one that conflicts most like it."""
+    with _config(nv, chip, api) as config:
+        groups = [
+            (group, config.listed("CooperativeDomainGroup_GetMemberDomains", "MemberDomains", domain=group))
+            for group in config.listed("GetAllAvailableCooperativeDomainGroups", "AvailableDomains")
+        ]
+        measured = [config.supported(name) for name in raw.names]
+
+    def most_alike(counter: int) -> tuple[int, ...]:
+        conflicts = constraints.conflicts
+        known = (at for at, row in enumerate(measured) if row and raw.pipelined[at] == raw.pipelined[counter])
+        return measured[min(known, key=lambda at: (conflicts[at] ^ conflicts[counter]).bit_count(), default=counter)]
+
+    supported = [row or most_alike(counter) for counter, row in enumerate(measured)]
+    rows = list(dict.fromkeys(supported))
+    return {"singular": config.singular, "groups": groups, "rows": rows, "row": [rows.index(row) for row in supported]}
+
+
+def capture_sample_bytes(nv: Binding, chip: str) -> list[tuple[int, int]]:
+    """What one counter of each domain adds to the estimated sample, after domain 0 for the empty config."""
+    with _config(nv, chip, SAMPLER_API) as config:
+        domains, empty = config.singular, config.sample_size()
+    sizes = [(0, empty)]
+    for domain in domains:
+        with _config(nv, chip, SAMPLER_API) as config:
+            if config.add_any(domain):
+                sizes.append((domain, max(config.sample_size() - empty, 0)))
+    return sizes

@@ -1,0 +1,48 @@
+"""Which chips there are, and which one a new config or builder is for."""
+
+from fakeperf.core.call import Answer, Call
+from fakeperf.nvpw import rules
+from fakeperf.nvpw.catalog import Chip, Family
+from fakeperf.nvpw.images import Availability, read_description
+from fakeperf.nvpw.library import Nvpw
+from fakeperf.nvpw.params import Params
+from fakeperf.nvpw.registry import handles
+from fakeperf.nvpw.status import Status
+
+
+@handles("NVPW_GetSupportedChipNames", strict=False)
+def get_supported_chip_names(nvpw: Nvpw, call: Call, p: Params) -> None:
+    _list_chips(call, p, list(nvpw.catalogs.chip_names))
+
+
+@handles("NVPW_RawCounterConfig_GetSupportedChipNames")
+def get_chip_names_with_domains(nvpw: Nvpw, call: Call, p: Params) -> None:
+    chips = map(nvpw.catalogs.chip, nvpw.catalogs.chip_names)
+    _list_chips(call, p, [chip.name for chip in chips if chip and chip.has_domains(Family.GRAPHICS)])
+
+
+def _list_chips(call: Call, p: Params, names: list[str]) -> None:
+    p.ppChipNames, p.numChipNames = call.memory.constant_texts(names), len(names)
+
+
+def chosen_chip(nvpw: Nvpw, call: Call, p: Params) -> Chip:
+    """From pChipName, or from the counter availability image that CUDA's calls take beside it or in its place."""
+    availability = getattr(p, "pCounterAvailabilityImage", 0)
+    if availability and not p.pChipName:
+        name = read_description(call, Availability, availability).chip
+    else:
+        name = call.memory.text(p.pChipName)
+    call.detail = name
+    if (chip := nvpw.catalogs.chip(name)) is None:
+        raise Answer(Status.INVALID_ARGUMENT)
+    if availability:
+        check_availability(call, chip, availability)
+    return chip
+
+
+def check_availability(call: Call, chip: Chip, address: int) -> None:
+    """An emulated GPU has every counter of its chip, so all that an image can change is which chip is meant."""
+    image = read_description(call, Availability, address)
+    if image.chip.upper() != chip.name.upper():
+        message = f"was given the counter availability of a {image.chip} for a {chip.name}"
+        raise call.refuse(rules.WRONG_CHIP, Status.INVALID_ARGUMENT, message)

@@ -1,0 +1,78 @@
+"""The state of a RawCounterConfig: a pass group for each domain."""
+
+from collections.abc import Iterable, Sequence
+
+from fakeperf.core.call import Call
+from fakeperf.nvpw.catalog import Activity, Chip, Domains, Family
+from fakeperf.nvpw.catalog.scheduler import Pass
+from fakeperf.nvpw.config import rules
+from fakeperf.nvpw.config.domains import describe, is_singular
+from fakeperf.nvpw.config.schedule import Schedule
+from fakeperf.nvpw.config.states import Group, GroupEvent, step
+from fakeperf.nvpw.status import Status
+
+
+class RawCounterConfig(Schedule):
+    def __init__(self, chip: Chip, family: Family, activity: Activity, *, sampled: bool) -> None:
+        super().__init__(chip, family, activity, sampled=sampled)
+        self.open_domains: set[int] = set()
+        self._pending: dict[int, int] = {}
+        """The domain of each counter in an open group, in the order of their addition."""
+        self._domain_counters: dict[int, int] = {}
+        """The counters that each domain was ever given."""
+
+    @property
+    def domains(self) -> Domains:
+        return self.chip.domains(self.family, sampled=self.sampled)
+
+    def members(self, domain: int) -> tuple[int, ...]:
+        """Those of a cooperative group that the chip has under any API; none for anything else."""
+        return self.domains.groups.get(domain) or self.chip.domains(Family.COMPUTE).groups.get(domain, ())
+
+    def check_domain(self, call: Call, domain: int) -> None:
+        if not (is_singular(domain) or self.members(domain)):
+            raise call.refuse(rules.DOMAIN_INVALID, Status.INVALID_ARGUMENT, f"was given {describe(domain)}")
+
+    def is_open(self, domain: int) -> bool:
+        return self.open_domains.issuperset(self.members(domain) or [domain])
+
+    def step(self, call: Call, domains: Iterable[int], event: GroupEvent) -> None:
+        """End the call unless `event` is legal in each domain."""
+        for domain in domains:
+            call.detail = describe(domain)
+            step(call, Group.OPEN if self.is_open(domain) else Group.CLOSED, event, Status.INVALID_CONTEXT_STATE)
+        call.detail = ""
+
+    def supported(self, name: str) -> tuple[int, ...]:
+        return self.domains.supported[self.raw.position(name)]
+
+    def open_supported(self, name: str) -> list[int]:
+        return [domain for domain in self.supported(name) if self.is_open(domain)]
+
+    def add(self, names: Sequence[str], domains: Sequence[int]) -> None:
+        self.open = self.placed(names)
+        for counter, domain in zip(map(self.raw.position, names), domains, strict=True):
+            if counter not in self._pending:
+                self._pending[counter] = domain
+                self._domain_counters[domain] = self._domain_counters.get(domain, 0) | 1 << counter
+
+    def end(self, domains: Iterable[int]) -> None:
+        """The domains that end together share passes, and those still open get passes after them."""
+        self.open_domains.difference_update(domains)
+        ending = [counter for counter, domain in self._pending.items() if not self.is_open(domain)]
+        for counter in ending:
+            del self._pending[counter]
+        self.ended += self.constraints.place((), ending)
+        self.open = self.constraints.place((), self._pending)
+
+    def merge(self) -> None:
+        """Take the passes apart by domain, and put each piece into the first pass where its domain is idle."""
+        masks = list(self._domain_counters.values())
+        pieces = []
+        for taken in self.ended:
+            left = taken.counters
+            for mask in masks:
+                if left & mask:
+                    pieces.append(Pass(left & mask))
+                    left &= ~mask
+        self.ended = min(self.ended, self.constraints.merge(tuple(pieces), masks), key=len)
