@@ -28,4 +28,5 @@ class Log:
             first.count += violation.count
             return
         own = (record for record in map(CallRecord._make, reversed(self.ring)) if record.pid == violation.pid)
-        self.violations[key] = replace(violation, history=violation.history or (*islice(own, _HISTORY_LENGTH),)[::-1])
+        history = tuple(islice(own, _HISTORY_LENGTH if violation.function else 0))
+        self.violations[key] = replace(violation, history=history[::-1])

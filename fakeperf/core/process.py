@@ -67,9 +67,9 @@ class Process:
                 del self.sessions[session]
                 session.abandon()
 
-    def leaks(self) -> Iterator[Violation]:
+    def leaks(self, after_call: int = 0) -> Iterator[Violation]:
         if not self.excused(HANDLE_LEAKED):
-            for entry in self.handles.leaks():
+            for entry in (entry for entry in self.handles.leaks() if entry.origin.number > after_call):
                 message = f"made a {entry.kind} in call {entry.origin.number}, and it was never destroyed"
                 yield self._left_behind(HANDLE_LEAKED, message, entry.origin)
 

@@ -108,6 +108,12 @@ class Machine(Script):
         """The first failure of fakeperf itself. Leaving `with` raises it."""
         return self._verdict.log.crash
 
+    def left_open(self) -> list[Violation]:
+        """What this process would be told about its sessions and objects if the test ended now."""
+        process, after_call = self._emulator.own_process, self._verdict.after_call
+        with self._dispatcher.lock:
+            return [*process.open_sessions(after_call), *process.leaks(after_call)]
+
     def expect(self, rule: str) -> Expectation:
         """Require a violation of `rule` instead of failing on it: anywhere in the test, or in a `with` block."""
         return self._verdict.expect(rule)
@@ -174,12 +180,15 @@ class Machine(Script):
         Violations, calls, and what is declared in the block belong to the block, and are judged at its end.
         """
         __tracebackhide__ = True
-        options, file = read_options(scenario, seed=self._computer.seed if seed is None and not scenario else seed)
+        file = None if scenario is None else Scenario(scenario)
+        if seed is None:
+            seed = (file.options() if file else {}).get("seed", self._computer.seed)
         self._doors.settle()
-        outer, first_call, process = self._verdict, self._dispatcher.last_call, self._emulator.own_process
+        outer, process = self._verdict, self._emulator.own_process
         inherited = [item for item, _ in self._computer.script()]
-        with self._computer.temporary_script(options.seed):
+        with self._computer.temporary_script(Options.of(seed=seed).seed):
             self._begin_verdict(violations or outer.policy)
+            outer.hand_over(self._verdict)
             verdict, failure = self._verdict, None
             try:
                 if file:
@@ -191,14 +200,14 @@ class Machine(Script):
             finally:
                 self._doors.settle()
                 self._doors.forks.end_children()
-                self._dispatcher.end_sessions(process, after_call=first_call)
+                self._dispatcher.end_sessions(process, after_call=verdict.after_call)
                 self._report_unmatched(inherited)
                 process.faulted.clear()
                 self._verdict, self._dispatcher.log = outer, outer.log
                 verdict.conclude(failure)
 
     def _begin_verdict(self, policy: str) -> None:
-        self._verdict = Verdict(policy, self._doors.settle)
+        self._verdict = Verdict(policy, self._doors.settle, self._dispatcher.last_call)
         self._dispatcher.log = self._verdict.log
 
     def _report_unmatched(self, inherited: Iterable[object]) -> None:

@@ -42,10 +42,12 @@ class Expectation:
 
 
 class Verdict:
-    def __init__(self, policy: str, settle: Callable[[], None]) -> None:
+    def __init__(self, policy: str, settle: Callable[[], None], after_call: int) -> None:
         if policy not in POLICIES:
             raise unknown("way to treat violations", str(policy), POLICIES)
         self.policy = policy
+        self.after_call = after_call
+        """The last call before this test."""
         self.log = Log()
         self.expectations: list[Expectation] = []
         self.excused: Counter[int] = Counter()
@@ -64,6 +66,14 @@ class Verdict:
     def unexpected(self) -> list[Violation]:
         expected = {expectation.rule for expectation in self.expectations}
         return [v for v in self.violations() if v.rule not in expected and v.count > self.excused[id(v)]]
+
+    def hand_over(self, test: "Verdict") -> None:
+        """Let the next test fail for what a wider fixture or an import did, since they cannot fail themselves."""
+        unexpected = set(map(id, self.unexpected()))
+        for key in [key for key, violation in self.log.violations.items() if id(violation) in unexpected]:
+            test.log.violations[key] = self.log.violations.pop(key)
+            self.excused.pop(id(test.log.violations[key]), None)
+        test.log.crash, self.log.crash = self.log.crash, None
 
     def enforce(self) -> None:
         __tracebackhide__ = True

@@ -65,6 +65,10 @@ class GpuAssignment:
         self._gpus = gpus
         self._assigned: dict[int, Gpu] = {}
 
+    def rename(self, old: int, new: int) -> None:
+        if old in self._assigned:
+            self._assigned[new] = self._assigned.pop(old)
+
     def gpu_for(self, handle: int) -> Gpu | None:
         """None on a machine without such a GPU."""
         if handle not in self._assigned and self._gpus:

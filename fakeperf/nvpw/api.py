@@ -9,6 +9,7 @@ from fakeperf.model.settings import Settings
 from fakeperf.nvpw import config, devices, evaluator, profiler, sampler, startup  # noqa: F401 (they register handlers)
 from fakeperf.nvpw.catalog import CatalogError, Catalogs
 from fakeperf.nvpw.library import Nvpw
+from fakeperf.nvpw.profiler.cupti import Result
 from fakeperf.nvpw.registry import functions_of
 from fakeperf.nvpw.status import Status
 from fakeperf.nvpw.tables import CUPTI_TABLE, NVPW_TABLE, nvpw_abi
@@ -26,13 +27,22 @@ def _nvpw(version: str) -> Surface:
     return Surface("nvpw", sonames, abi, functions_of(abi), Nvpw, "NVPA_Status", fallbacks)
 
 
+@cache
+def _cupti() -> Surface:
+    abi, sonames = CUPTI_TABLE.merged, ("libcupti.so", "libcupti.so.12", "libcupti.so.13")
+    fallbacks = Fallbacks(
+        Result.INVALID_PARAMETER, Result.INVALID_PARAMETER, Result.API_NOT_IMPLEMENTED, Result.UNKNOWN
+    )
+    return Surface("cupti", sonames, abi, functions_of(abi), Nvpw, "CUptiResult", fallbacks)
+
+
 def _surfaces(settings: Settings) -> list[Surface]:
     if settings.catalogs:
         try:
             Catalogs(settings.catalogs)
         except CatalogError as error:
             raise SettingError(str(error)) from None
-    return [_nvpw(settings.nvpw)]
+    return [_nvpw(settings.nvpw), *[_cupti()] * settings.cupti]
 
 
 API = Api("nvpw", (NVPW_TABLE, CUPTI_TABLE), _surfaces, lambda computer, gpu: [])
