@@ -5,7 +5,7 @@ from pathlib import Path
 
 from fakeperf.binding import Binding
 from fakeperf.contract.capture import domains, host
-from fakeperf.contract.capture.constraints import capture_constraints, fingerprint
+from fakeperf.contract.capture.constraints import capture_constraints, fingerprint, schedule_alike
 from fakeperf.contract.capture.metrics import MetricsCapture, capture_raw_counters
 from fakeperf.contract.capture.pass_probe import PassProbe
 from fakeperf.contract.capture.peaks import LegacyContext, graphics_peaks
@@ -29,22 +29,22 @@ class FolderCapture:
         folder.mkdir(parents=True, exist_ok=True)
         index = folder / files.INDEX
         self._chips: Document = files.read(index).get("chips", {}) if index.exists() else {}
-        self._schedules: dict[object, Document] = {}
+        self._schedules: dict[tuple[str, ...], list[tuple[list[int], Document]]] = {}
 
     def add(self, chip: str) -> None:
         nv = self._nv
-        has_domains = domains.has_domains(self._domain_source, chip)
+        has_domains = domains.has_domains(self._domain_source, chip, host.API[Family.GRAPHICS])
         entry: Document = {
             "sdk": host.sdk_version(nv),
             "domains_sdk": host.sdk_version(self._domain_source) if has_domains else None,
             "builder": host.has_builder(nv, chip),
             "instances": {},
-            "sample_bytes": domains.capture_sample_bytes(self._domain_source, chip) if has_domains else [],
+            "sample_bytes": domains.capture_sample_bytes(self._domain_source, chip),
         }
         peaks = graphics_peaks(nv, chip)
         with closing(LegacyContext(nv, chip)) as legacy:
             for family in Family:
-                parts = self._scheduling_parts(chip, family, has_domains)
+                parts = self._scheduling_parts(chip, family)
                 if host.has_evaluator(nv, chip, family):
                     metrics = MetricsCapture(host.Evaluator(nv, chip, family), legacy, peaks)
                     parts["metrics"] = metrics.part()
@@ -56,7 +56,7 @@ class FolderCapture:
         self._chips[chip] = entry
         files.write_index(self._folder, self._chips)
 
-    def _scheduling_parts(self, chip: str, family: Family, has_domains: bool) -> dict[str, Document]:
+    def _scheduling_parts(self, chip: str, family: Family) -> dict[str, Document]:
         parts = {"raw": capture_raw_counters(self._nv, chip, family)}
         raw = RawCounters(parts["raw"])
         if not raw.names:
@@ -64,14 +64,16 @@ class FolderCapture:
         for prefix, activity, api in _VARIANTS[family]:
             schedule = self._schedule(PassProbe(self._nv, chip, family, activity, raw.names), raw)
             parts[prefix + "schedule"] = schedule
-            if has_domains:
-                source = self._domain_source
+            if domains.has_domains(source := self._domain_source, chip, api):
                 parts[prefix + "domains"] = domains.capture_domains(source, chip, api, raw, Constraints(schedule))
         return parts
 
     def _schedule(self, probe: PassProbe, raw: RawCounters) -> Document:
         """Measuring takes a minute or two, so chips that schedule alike share one measurement."""
-        key = (raw.names, fingerprint(probe))
-        if key not in self._schedules:
-            self._schedules[key] = capture_constraints(probe, raw)
-        return self._schedules[key]
+        answers, measured = fingerprint(probe), self._schedules.setdefault(raw.names, [])
+        for earlier, schedule in measured:
+            if schedule_alike(earlier, answers, len(raw.names)):
+                return schedule
+        schedule = capture_constraints(probe, raw)
+        measured.append((answers, schedule))
+        return schedule

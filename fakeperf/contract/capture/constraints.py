@@ -10,6 +10,7 @@ from fakeperf.nvpw.catalog.files import Document
 from fakeperf.nvpw.catalog.scheduler import mask_of
 
 _FINGERPRINT_FILLS = range(1, 40, 3)
+_SIBLING_TOLERANCE = 0.001
 
 
 def capture_constraints(probe: PassProbe, raw: RawCounters) -> Document:
@@ -30,14 +31,20 @@ def capture_constraints(probe: PassProbe, raw: RawCounters) -> Document:
     }
 
 
-def fingerprint(probe: PassProbe) -> tuple[tuple[int, ...], ...]:
-    """What some partly filled passes refuse: tens of thousands of answers, equal only if two chips schedule alike."""
+def fingerprint(probe: PassProbe) -> list[int]:
+    """What each of some partly filled passes refuses: tens of thousands of answers in under a second."""
     draw = random.Random(0)
     answers = []
     for size in _FINGERPRINT_FILLS:
         with probe.group(1, draw.choices(probe.counters, k=size)) as group:
-            answers.append(tuple(group.refused(probe.counters)))
-    return tuple(answers)
+            answers.append(mask_of(group.refused(probe.counters)))
+    return answers
+
+
+def schedule_alike(first: list[int], second: list[int], counters: int) -> bool:
+    """Whether two fingerprints over the same counters agree. Sibling chips differ in a handful of answers at most."""
+    differing = sum((one ^ other).bit_count() for one, other in zip(first, second, strict=True))
+    return differing <= _SIBLING_TOLERANCE * counters * len(first)
 
 
 def measure_spans(probe: PassProbe) -> dict[int, int]:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from fakeperf.binding import Binding, buffer, texts
+from fakeperf.binding import Binding, buffer
 from fakeperf.contract.capture.host import SUCCESS, exports
 from fakeperf.nvpw.catalog import Activity, RawCounters
 from fakeperf.nvpw.catalog.files import Document
@@ -15,11 +15,19 @@ SAMPLER_API = "Device"
 _MAX_DOMAINS = 256
 
 
-def has_domains(nv: Binding, chip: str) -> bool:
-    if not exports(nv, "RawCounterConfig_GetSupportedChipNames"):
+def has_domains(nv: Binding, chip: str, api: str) -> bool:
+    if not exports(nv, f"{api}_RawCounterConfig_Create"):
         return False
-    listed = nv.RawCounterConfig_GetSupportedChipNames()
-    return chip in texts(listed.ppChipNames, listed.numChipNames)
+    made = _create(nv.unchecked, chip, api)
+    if made.status != SUCCESS:
+        return False
+    nv.RawCounterConfig_Destroy(pRawCounterConfig=made.pRawCounterConfig)
+    return True
+
+
+def _create(nv: Binding, chip: str, api: str) -> Any:
+    activity = Activity.REALTIME_SAMPLED if api == SAMPLER_API else Activity.PROFILER
+    return getattr(nv, f"{api}_RawCounterConfig_Create")(pChipName=chip, activityKind=activity)
 
 
 class _Config:
@@ -78,8 +86,7 @@ class _Config:
 
 @contextmanager
 def _config(nv: Binding, chip: str, api: str) -> Iterator[_Config]:
-    activity = Activity.REALTIME_SAMPLED if api == SAMPLER_API else Activity.PROFILER
-    handle = getattr(nv, f"{api}_RawCounterConfig_Create")(pChipName=chip, activityKind=activity).pRawCounterConfig
+    handle = _create(nv, chip, api).pRawCounterConfig
     try:
         yield _Config(nv, handle)
     finally:
@@ -107,6 +114,8 @@ def capture_domains(nv: Binding, chip: str, api: str, raw: RawCounters, constrai
 
 def capture_sample_bytes(nv: Binding, chip: str) -> list[tuple[int, int]]:
     """What one counter of each domain adds to the estimated sample, after domain 0 for the empty config."""
+    if not has_domains(nv, chip, SAMPLER_API):
+        return []
     with _config(nv, chip, SAMPLER_API) as config:
         domains, empty = config.singular, config.sample_size()
     sizes = [(0, empty)]

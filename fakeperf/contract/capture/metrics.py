@@ -53,14 +53,13 @@ class MetricsCapture:
         self._real = {request: evaluator.dependencies(request) for request in self._requests()}
         # The library lists dependencies in one order throughout, which shows when it is asked for all at once.
         everything = evaluator.joint_dependencies([request for request, real in self._real.items() if real.required])
-        self._raw = list(dict.fromkeys([*everything.required, *everything.optional, PLACEHOLDER]))
+        self._raw = list(dict.fromkeys([*everything.required, *everything.optional]))
         self._raw_positions = {name: position for position, name in enumerate(self._raw)}
         self._unit_rows: dict[object, Document] = {}
 
     def part(self) -> Document:
         part = {
             "raw": self._raw,
-            "placeholder": self._raw_positions[PLACEHOLDER],
             "time": self._time_needs(),
             "hw_units": [self._hw_unit(hw_unit) for hw_unit in self._hw_units],
             "types": [self._columns(metric_type) for metric_type in MetricType],
@@ -93,13 +92,12 @@ class MetricsCapture:
         return [self._evaluator.call(function, **{field: index}) for index in range(len(self._names[metric_type]))]
 
     def _encode(self, dependencies: Dependencies) -> list[int]:
-        required = [self._raw_positions[name] for name in dependencies.required]
+        required = [self._raw_positions[name] for name in dependencies.required if name != PLACEHOLDER]
         return required + [~self._raw_positions[name] for name in dependencies.optional]
 
     def _needs(self, metric_type: MetricType, index: int, submetric: Submetric) -> list[int]:
         """An ingredient's raw counters: none for a constant."""
-        needs = self._encode(self._real[Request(metric_type, index, Rollup.AVG, submetric)])
-        return [need for need in needs if need != self._raw_positions[PLACEHOLDER]]
+        return self._encode(self._real[Request(metric_type, index, Rollup.AVG, submetric)])
 
     def _time_needs(self) -> list[int]:
         counters = self._names[MetricType.COUNTER]
@@ -191,7 +189,7 @@ class MetricsCapture:
         """Check the loader's rule against the library for every submetric, and store what it gets wrong."""
         loaded = Metrics(part)
         for request, real in self._real.items():
-            if loaded.dependencies(request) == real:
+            if not real.required or loaded.dependencies(request) == real:
                 continue
             exceptions = part["types"][request.type]["exceptions"]
             exceptions[exception_key(request.metric_index, request.submetric)] = self._encode(real)

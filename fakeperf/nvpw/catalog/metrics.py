@@ -138,8 +138,9 @@ class Metrics(Shared):
         )
 
     def dependencies(self, *requests: Request) -> Dependencies:
-        """The raw counters that the requests need together. A constant needs PLACEHOLDER."""
-        return self._named([need for request in requests for need in self._needs(request)])
+        """The raw counters that the requests need together. Constants alone need PLACEHOLDER."""
+        needed = self._named([need for request in requests for need in self._needs(request)])
+        return needed if needed.required else needed._replace(required=(PLACEHOLDER,))
 
     def cycle_dependencies(self, metric_type: MetricType, index: int) -> tuple[Dependencies, Dependencies]:
         """The raw counters of a metric's active cycles and of its elapsed cycles, even if no named counter has them."""
@@ -159,8 +160,7 @@ class Metrics(Shared):
             "elapsed": hw_unit["elapsed"],
             "time": self._part["time"],
         }
-        needs = [need for name in INGREDIENTS[request.submetric] for need in ingredients[name]]
-        return needs or [self._part["placeholder"]]
+        return [need for name in INGREDIENTS[request.submetric] for need in ingredients[name]]
 
     def _named(self, needs: Iterable[int]) -> Dependencies:
         distinct, raw = set(needs), self._part["raw"]

@@ -52,8 +52,15 @@ class Chip(Shared):
         """The full chip's count of each hardware unit, by name. Units that only graphics APIs have are not visible."""
         self.sample_bytes: Mapping[int, int] = MappingProxyType(dict(entry.get("sample_bytes", ())))
         """What using each domain adds to one sample of the periodic sampler. Domain 0 is what every sample has."""
-        self._parts: dict[Family, Document] = {family: entry[family] for family in Family}
+        self._parts: dict[Family, Document] = {family: dict(entry[family]) for family in Family}
         self._folder = folder
+
+    def check_files(self) -> None:
+        """Parts load in the middle of a client's call, which is a bad time to learn that one is missing."""
+        for parts in self._parts.values():
+            for name in parts.values():
+                if not (self._folder / name).is_file():
+                    raise CatalogError(f"{self._folder / name} is missing; capture {self.name} again")
 
     def has_evaluator(self, family: Family) -> bool:
         return "metrics" in self._parts[family]
@@ -71,8 +78,8 @@ class Chip(Shared):
     def constraints(self, family: Family, *, sampled: bool = False) -> Constraints:
         return self._part(Constraints, family, self._variant(family, "schedule", sampled))
 
-    def has_domains(self, family: Family) -> bool:
-        return "domains" in self._parts[family]
+    def has_domains(self, family: Family, *, sampled: bool = False) -> bool:
+        return (SAMPLED + "domains" if sampled else "domains") in self._parts[family]
 
     def domains(self, family: Family, *, sampled: bool = False) -> Domains:
         return self._part(Domains, family, self._variant(family, "domains", sampled))
@@ -104,6 +111,8 @@ class Catalogs(Shared):
 
     def __init__(self, extra_folder: Path | str | None = None) -> None:
         self._extra = {} if extra_folder is None else _read_chips(Path(extra_folder).expanduser().absolute())
+        for chip in self._extra.values():
+            chip.check_files()
 
     @cached_property
     def _chips(self) -> dict[str, Chip]:

@@ -28,9 +28,10 @@ def _config(call: Call, p: Params) -> RawCounterConfig:
 def create(nvpw: Nvpw, call: Call, p: Params) -> None:
     activity = chosen_activity(call, p, (Activity.PROFILER, Activity.REALTIME_SAMPLED))
     chip, flavour = chosen_chip(nvpw, call, p), flavour_of(call.function)
-    if not chip.has_domains(flavour.family):
+    sampled = flavour is Flavour.DEVICE
+    if not chip.has_domains(flavour.family, sampled=sampled):
         raise Answer(Status.UNSUPPORTED_GPU)
-    config = RawCounterConfig(chip, flavour.family, activity, sampled=flavour is Flavour.DEVICE)
+    config = RawCounterConfig(chip, flavour.family, activity, sampled=sampled)
     p.pRawCounterConfig = call.new_handle(config)
 
 

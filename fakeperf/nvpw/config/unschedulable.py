@@ -15,9 +15,8 @@ def strikes(nvpw: Nvpw, call: Call, chip: Chip, family: Family, names: Collectio
     """Whether a fault keeps this batch of raw counters out of a config."""
     faults = nvpw.computer.faults
     for fault in faults.declared(Preset.UNSCHEDULABLE_METRIC):
-        metric = fault.options["metric"]
-        refused = _rarest_dependency(chip.metrics(family), metric) if chip.has_evaluator(family) else None
-        if (refused or metric) in names and faults.strikes(fault):
+        refused = chip.has_evaluator(family) and _rarest_dependency(chip.metrics(family), fault.options["metric"])
+        if refused in names and faults.strikes(fault):
             call.process.faulted.add(call.function)
             return True
     return False
