@@ -36,8 +36,9 @@ class Activity(IntEnum):
 
 
 @cache
-def _load(kind: Callable[[Document], object], path: Path) -> object:
+def _load(kind: Callable[[Document], object], folder: Path, name: str) -> object:
     """A part's name follows from its content, so a cached one never goes stale."""
+    path = folder / name
     try:
         return kind(files.read(path))
     except (KeyError, TypeError) as error:
@@ -90,7 +91,7 @@ class Chip(Shared):
     def _part(self, kind: Callable[[Document], Part], family: Family, name: str) -> Part:
         if name not in self._parts[family]:
             raise CatalogError(f"the {family} catalog of {self.name} in {self._folder} has no {name}")
-        return cast(Part, _load(kind, self._folder / self._parts[family][name]))
+        return cast(Part, _load(kind, self._folder, self._parts[family][name]))
 
 
 def _read_chips(folder: Path) -> dict[str, Chip]:

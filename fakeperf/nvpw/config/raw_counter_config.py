@@ -88,12 +88,12 @@ def _group_domains(call: Call, p: Params) -> tuple[int, ...]:
 def begin_pass_group(nvpw: Nvpw, call: Call, p: Params) -> None:
     config = _config(call, p)
     domains = _group_domains(call, p)
+    config.step(call, domains, GroupEvent.BEGIN)
     for domain in domains:
         if domain not in config.domains.singular:
             compute_only = domain in config.chip.domains(Family.COMPUTE).singular
             message = f"was given {describe(domain)}, which {config.chip.name} lacks under this API"
             raise call.refuse(rules.DOMAIN_INVALID, Status.ERROR if compute_only else Status.INVALID_ARGUMENT, message)
-    config.step(call, domains, GroupEvent.BEGIN)
     config.open_domains.update(domains)
 
 
@@ -167,7 +167,7 @@ def _require_domain(call: Call, config: RawCounterConfig, request: RawRequest) -
     if request.name not in config.raw:
         message = f"was given {explain_unknown(request.name, config.chip)}"
         raise call.refuse(rules.CONFIG_UNKNOWN_COUNTER, Status.INVALID_ARGUMENT, message)
-    if request.domain == NO_DOMAIN:
+    if not config.open_supported(request.name):
         config.step(call, config.supported(request.name), GroupEvent.ADD)
     message = f"was given {quote(request.name)} for {describe(request.domain)}, which cannot collect it"
     raise call.refuse(rules.DOMAIN_MISMATCH, Status.INVALID_ARGUMENT, message)

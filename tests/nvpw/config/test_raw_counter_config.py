@@ -121,6 +121,7 @@ def test_an_unschedulable_metric(machine, nv):
         (lambda c: c.end(LTS, PCI), WRONG_STATE, "NVPW-PASS-GROUP-STRAY-END"),
         (lambda c: c.add(SM + PCIE), WRONG_STATE, "NVPW-ADD-OUTSIDE-PASS-GROUP"),
         (lambda c: c.add(PCIE, PCI), WRONG_STATE, "NVPW-ADD-OUTSIDE-PASS-GROUP"),
+        (lambda c: c.add(PCIE, LTS), WRONG_STATE, "NVPW-ADD-OUTSIDE-PASS-GROUP"),
         (lambda c: c.add(INSTRUCTIONS, LTS), INVALID, "NVPW-DOMAIN-MISMATCH"),
         (lambda c: c.add(INSTRUCTIONS, 999), INVALID, "NVPW-DOMAIN-INVALID"),
         (lambda c: c.add([*SM, UNKNOWN]), INVALID, "NVPW-CONFIG-UNKNOWN-COUNTER"),
