@@ -1,13 +1,12 @@
 import ctypes
 import subprocess
-from pathlib import Path
 
 import pytest
 
 from fakeperf import Binding, Machine
+from fakeperf.core.dispatch import Dispatcher
 from fakeperf.nvpw.tables import nvpw_abi
-
-CLIENTS = Path(__file__).parent.parent / "fixtures" / "clients"
+from tests.support import FIXTURES
 
 
 @pytest.fixture
@@ -31,7 +30,7 @@ def build_client(tmp_path_factory):
     def build(name, *flags):
         if (name, flags) not in built:
             program = tmp_path_factory.mktemp("client") / name
-            command = ["cc", "-Wall", "-Wextra", "-Werror", "-pthread", CLIENTS / f"{name}.c", "-o", program]
+            command = ["cc", "-Wall", "-Wextra", "-Werror", "-pthread", FIXTURES / f"clients/{name}.c", "-o", program]
             if "-m32" in flags and not builds_32_bit(program):
                 pytest.skip("cc cannot build 32-bit programs; install gcc-multilib")
             subprocess.run([*command, *flags, "-ldl", "-lm"], check=True)
@@ -44,3 +43,22 @@ def build_client(tmp_path_factory):
 def builds_32_bit(output):
     source = b"#include <errno.h>\nint main(void) { return errno; }"
     return not subprocess.run(["cc", "-m32", "-xc", "-", "-o", output], input=source, capture_output=True).returncode
+
+
+@pytest.fixture(scope="session", autouse=True)
+def called_functions():
+    """The functions that have reached dispatch, which only a call through one of the doors does."""
+    called, record = set(), Dispatcher._record
+
+    def recording(dispatcher, call, *rest):
+        called.add(call.function)
+        record(dispatcher, call, *rest)
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(Dispatcher, "_record", recording)
+        yield called
+
+
+@pytest.hookimpl(trylast=True)
+def pytest_collection_modifyitems(items):
+    items.sort(key=lambda item: item.path.name == "test_function_coverage.py")

@@ -1,9 +1,20 @@
 """Helpers that several test modules share."""
 
+import sys
+from pathlib import Path
+
+ROOT = Path(__file__).parent.parent
+FIXTURES = ROOT / "fixtures"
+FAKEPERF = [sys.executable, "-m", "fakeperf"]
+
 
 def rules(machine):
     """The ids of the rules broken so far, in order."""
     return [violation.rule for violation in machine.violations]
+
+
+def errors(machine):
+    return [violation.rule for violation in machine.violations if violation.severity == "error"]
 
 
 def status(params):

@@ -1,0 +1,45 @@
+import os
+import stat
+import subprocess
+
+import pytest
+
+from tests.native.children import python
+from tests.support import FAKEPERF
+
+CLIENT = python("say(call('InitializeHost')[0])")
+
+
+def fakeperf(*arguments, **environment):
+    return subprocess.run([*FAKEPERF, *arguments], env=os.environ | environment, text=True, capture_output=True)
+
+
+def test_with_no_compiler_the_message_says_what_to_install_and_the_demo_runs(tmp_path):
+    bare = {"FAKEPERF_CACHE": str(tmp_path), "CC": "no-such-cc"}
+    done = fakeperf("run", "--", *CLIENT, **bare)
+    assert (done.returncode, "Install gcc" in done.stderr) == (2, True)
+    assert "frame/shadow" in fakeperf("demo", **bare).stdout
+
+
+def test_workers_that_race_for_a_cold_cache_all_succeed(tmp_path, pytester, monkeypatch):
+    cache = tmp_path / "cold cache é"
+    monkeypatch.setenv("FAKEPERF_CACHE", str(cache))
+    pytester.makepyfile(f"""
+        import pytest
+        @pytest.mark.parametrize("_", range(3))
+        def test_child(fake_gpu, _):
+            assert fake_gpu.run({CLIENT!r}, capture_output=True).stdout == b"0\\n"
+    """)
+    pytester.runpytest_subprocess("-n", "3").assert_outcomes(passed=3)
+    assert stat.S_IMODE(cache.stat().st_mode) == 0o700
+    assert not list(cache.glob("draft-*"))
+    assert fakeperf("run", "--", *CLIENT, CC="no-such-cc").stdout == "0\n"
+
+
+@pytest.mark.parametrize(
+    ("name", "mode", "words"), [("open", 0o777, "other users can write"), ("a:b", 0o700, "cannot use")]
+)
+def test_an_unfit_cache_is_refused(tmp_path, name, mode, words):
+    (tmp_path / name).mkdir()
+    (tmp_path / name).chmod(mode)
+    assert words in fakeperf("run", "--", "true", FAKEPERF_CACHE=str(tmp_path / name)).stderr

@@ -1,0 +1,51 @@
+"""The server, against a peer that is not the shim."""
+
+import socket
+from contextlib import suppress
+
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
+
+from fakeperf.abi.layout import LP64
+from fakeperf.machine.apis import surfaces
+from fakeperf.model.settings import Settings
+from fakeperf.native.protocol import CALL, HEADER, HELLO, REGION, Op, function_key, parse_call
+from tests.native.children import output
+
+NVPW = surfaces(Settings())[0]
+
+
+def call_body(key, arguments, regions):
+    fetched = b"".join(REGION.pack(address, len(data)) + data for address, data in regions.items())
+    return CALL.pack(1, 2, 3, len(key), len(arguments)) + key + arguments + fetched
+
+
+REGIONS = st.dictionaries(st.sampled_from([0, 0x1000, 2**64 - 1]), st.binary(max_size=80))
+KEYS = st.sampled_from([function_key(NVPW, name, LP64) for name in NVPW.functions]) | st.binary(max_size=8)
+CALLS = st.builds(call_body, KEYS, st.just((0x1000).to_bytes(8, "little")) | st.binary(max_size=9), REGIONS)
+MESSAGES = st.tuples(st.just(Op.CALL), CALLS) | st.tuples(st.integers(0, 12), st.binary(max_size=40))
+
+
+@settings(derandomize=True, deadline=None)
+@given(st.binary(max_size=30), st.binary(max_size=30), REGIONS)
+def test_a_call_parses_to_its_parts(key, arguments, regions):
+    assert parse_call(call_body(key, arguments, regions)) == (1, 2, 3, key, arguments, regions)
+
+
+def test_no_conversation_breaks_the_server(machine):
+    @settings(derandomize=True, deadline=None, max_examples=300, suppress_health_check=list(HealthCheck))
+    @given(st.booleans(), st.lists(MESSAGES, max_size=5), st.binary(max_size=12))
+    def converse(greets, messages, tail):
+        framed = [(Op.HELLO, HELLO.pack(0, 8, 0))] * greets + messages
+        with socket.socket(socket.AF_UNIX) as peer, suppress(ConnectionError):
+            peer.settimeout(60)
+            peer.connect(path)
+            peer.sendall(b"".join(HEADER.pack(op, len(body)) + body for op, body in framed) + tail)
+            peer.shutdown(socket.SHUT_WR)
+            while peer.recv(1 << 16):
+                pass
+        assert machine.crash is None
+
+    path = machine.env()["FAKEPERF_SOCKET"]
+    converse()
+    assert output(machine, "say(call('InitializeHost')[0])") == ["0"]

@@ -1,0 +1,157 @@
+import subprocess
+import sys
+import textwrap
+
+import pytest
+
+from tests.support import FAKEPERF
+
+BINDING = """
+import ctypes
+from fakeperf import Binding
+from fakeperf.nvpw import client
+from fakeperf.nvpw.tables import nvpw_abi
+
+def load(): return Binding(ctypes.CDLL("libnvperf_host.so"), nvpw_abi(), check=False)
+def misuse(): load().VK_Profiler_Queue_EndPass(queue=1)
+def begin():
+    client.start_vulkan(load())
+    room = dict(maxRangesPerPass=1, numTraceBuffers=1, traceBufferSize=1)
+    return load().VK_Profiler_Queue_BeginSession(device=1, queue=1, **room).status
+def end(): load().VK_Profiler_Queue_EndSession(queue=1)
+def prefix(builder): return load().CounterDataBuilder_GetCounterDataPrefix(pCounterDataBuilder=builder).status
+def new_builder(): return load().CounterDataBuilder_Create(pChipName="GA102").pCounterDataBuilder
+OK = "NVPA_STATUS_SUCCESS"
+"""
+
+
+@pytest.fixture
+def run(pytester):
+    def run_tests(source, *arguments, ini=""):
+        pytester.makeini(f"[pytest]\n{ini}")
+        pytester.makepyfile(helpers=BINDING, test_it="import pytest\nfrom helpers import *\n" + textwrap.dedent(source))
+        return pytester.runpytest_inprocess("-p", "no:faker", "--strict-markers", *arguments)
+
+    return run_tests
+
+
+def test_a_violation_fails_the_test_with_its_rule_and_calls(run):
+    result = run("""
+        def test_wrong(fake_gpu): load().InitializeHost(); misuse()
+        def test_next_is_fresh(fake_gpu): assert not fake_gpu.calls and not fake_gpu.violations
+        def test_expected(fake_gpu): fake_gpu.expect("NVPW-NO-SESSION"); misuse()
+    """)
+    result.assert_outcomes(failed=1, passed=2)
+    result.stdout.fnmatch_lines(
+        ["*error NVPW-NO-SESSION: *EndPass*", "*1 NVPW_InitializeHost -> NVPA_STATUS_SUCCESS at *test_it.py*"]
+    )
+
+
+def test_an_open_session_and_a_mistake_in_teardown_are_failures_too(run):
+    run("""
+        @pytest.fixture
+        def sloppy(fake_gpu): yield; misuse()
+        def test_open(fake_gpu): begin()
+        def test_teardown(sloppy): pass
+    """).assert_outcomes(failed=2)
+
+
+def test_a_fixture_may_end_the_session_in_its_teardown(run):
+    run("""
+        @pytest.fixture
+        def tidy(): yield; end()
+        @pytest.fixture
+        def asking(fake_gpu): yield; end()
+        def test_asking(asking): begin()
+        def test_later(fake_gpu, tidy): begin()
+        @pytest.mark.fakeperf(seed=1)
+        def test_marker_alone(tidy): assert begin() == OK
+    """).assert_outcomes(passed=3)
+
+
+def test_a_failing_or_skipped_test_is_reported_once(run):
+    result = run("""
+        def test_fails(fake_gpu): begin(); assert 1 == 2
+        def test_skips(fake_gpu): begin(); pytest.skip()
+    """)
+    result.assert_outcomes(failed=1, skipped=1)
+    result.stdout.fnmatch_lines(["*assert 1 == 2*", "*NVPW-SESSION-LEFT-OPEN*"])
+
+
+def test_markers_override_the_ini_file_from_the_outside_in(run):
+    source = """
+        pytestmark = pytest.mark.fakeperf(nvpw="cuda-12.4", devices=["a100"])
+        @pytest.mark.fakeperf(devices=["h100"])
+        def test_settings(fake_gpu):
+            settings = fake_gpu.settings
+            assert (settings.devices, settings.nvpw, settings.gpa) == (("h100",), "cuda-12.4", "3.17")
+            misuse()
+        @pytest.mark.fakeperf(sead=1)
+        def test_typo(): pass
+    """
+    result = run(source, ini="fakeperf_devices = rtx2080 rtx4090\nfakeperf_violations = warn")
+    result.assert_outcomes(passed=1, errors=1, warnings=1)
+    result.stdout.fnmatch_lines(['*unknown setting "sead"; the nearest is "seed"*'])
+
+
+@pytest.mark.parametrize("scope", ["module", "session"])
+def test_wider_fixtures_keep_state_while_faults_and_violations_stay_per_test(run, scope):
+    run(f"""
+        @pytest.fixture(scope="{scope}")
+        def builder(fake_gpu_{scope}):
+            made = new_builder(); begin()
+            yield made
+            end(); load().CounterDataBuilder_Destroy(pCounterDataBuilder=made)
+        def test_fault(builder, fake_gpu):
+            fake_gpu.fail("*GetCounterDataPrefix", "NVPA_STATUS_ERROR")
+            assert prefix(builder) != OK
+        def test_wrong(builder): misuse()
+        def test_kept(builder): assert prefix(builder) == OK
+        def test_unrelated_is_fresh(fake_gpu): assert begin() == OK; end()
+    """).assert_outcomes(passed=3, failed=1, warnings=0)
+
+
+def test_a_binding_that_loads_at_import_keeps_its_handles(pytester):
+    pytester.makeini("[pytest]\nfakeperf_preload = true")
+    pytester.makepyfile(helpers=BINDING, conftest="import helpers\nhelpers.BUILDER = helpers.new_builder()")
+    pytester.makepyfile("""
+        from helpers import *
+        def test_first(fake_gpu): assert prefix(BUILDER) == OK and fake_gpu.calls.total() == 1
+        def test_open(): begin()
+        def test_next(): assert prefix(BUILDER) == begin() == OK; end()
+    """)
+    pytester.runpytest_subprocess().assert_outcomes(passed=2, failed=1, warnings=1)
+
+
+@pytest.mark.parametrize("workers", ["0", "1"])
+def test_a_session_left_open_at_import_fails_the_run(pytester, workers):
+    pytester.makeini("[pytest]\nfakeperf_preload = true")
+    pytester.makepyfile(helpers=BINDING, test_it="from helpers import *\nbegin()\ndef test_fine(): assert OK")
+    result = pytester.runpytest_subprocess("-n", workers)
+    assert result.ret == pytest.ExitCode.TESTS_FAILED
+    result.stdout.fnmatch_lines(["*violations outside any test*", "*NVPW-SESSION-LEFT-OPEN*"])
+
+
+def test_an_unused_plugin_imports_nothing_heavy(pytester):
+    pytester.makepyfile("""
+        import sys
+        def test_imports(request):
+            assert request.config.pluginmanager.has_plugin("fakeperf")
+            assert not {"numpy", "faker", "freezegun", "fakeperf.machine"} & sys.modules.keys()
+    """)
+    pytester.runpytest_subprocess("-p", "no:faker").assert_outcomes(passed=1)
+
+
+def test_an_extension_that_joins_its_thread_with_the_gil_runs_under_fakeperf_run(pytester, build_client):
+    extension = build_client("joins_with_gil", "-shared", "-fPIC")
+    pytester.makepyfile(f"""
+        import ctypes
+        def test_extension(): assert ctypes.PyDLL("{extension}").call_from_a_thread_and_join() == 0
+        def test_fixture_still_works(fake_gpu):
+            ctypes.CDLL("libnvperf_host.so").NVPA_GetProcAddress(b"")
+            assert fake_gpu.calls
+    """)
+    done = subprocess.run(
+        [*FAKEPERF, "run", "--", sys.executable, "-m", "pytest"], capture_output=True, text=True, timeout=300
+    )
+    assert (done.returncode, done.stderr) == (0, ""), done.stdout
