@@ -5,7 +5,7 @@ import json
 import uuid
 from dataclasses import dataclass, replace
 from functools import cache, cached_property
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal, NamedTuple, Self
 
 from fakeperf.gpa.tables import DATA
 
@@ -22,8 +22,15 @@ TIMING_EVENTS = tuple(
 _UUID_NAMESPACE = uuid.uuid5(uuid.NAMESPACE_OID, "fakeperf.gpa")
 
 
+class Constant:
+    """Never changes, so a forked process shares it."""
+
+    def __deepcopy__(self, memo: object) -> Self:
+        return self
+
+
 @dataclass(frozen=True, eq=False)
-class Block:
+class Block(Constant):
     """A kind of hardware unit that counts events."""
 
     name: str
@@ -48,7 +55,7 @@ class Input(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Counter:
+class Counter(Constant):
     name: str
     group: str
     data_type: str
@@ -68,7 +75,7 @@ def _recorded(version: str, generation: str) -> dict[str, Any]:
     return data
 
 
-class Catalog:
+class Catalog(Constant):
     def __init__(self, version: str, api: str, generation: str) -> None:
         self.version = version
         self.api = api

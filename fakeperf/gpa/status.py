@@ -43,10 +43,14 @@ class Status(IntEnum):
     SESSION_ALREADY_STARTED = -35
     SESSION_NOT_STARTED = -36
     SESSION_NOT_ENDED = -37
-    INVALID_DATATYPE = -38
+    INVALID_DATA_TYPE = -38
     INVALID_COUNTER_EQUATION = -39
     TIMEOUT = -40
     LIB_ALREADY_LOADED = -41
     OTHER_SESSION_ACTIVE = -42
     EXCEPTION = -43
     INVALID_COUNTER_GROUP_DATA = -44
+
+    @property
+    def words(self) -> str:
+        return self.name.replace("_", " ").title().replace("Gpa", "GPA").replace("Api", "API")

@@ -1,6 +1,7 @@
 """The APIs that a machine has."""
 
 from fakeperf.core.surface import Surface
+from fakeperf.gpa.api import API as GPA
 from fakeperf.machine.control import CONTROL
 from fakeperf.model.api import Metrics
 from fakeperf.model.computer import Computer
@@ -8,7 +9,7 @@ from fakeperf.model.device import Gpu
 from fakeperf.model.settings import Settings
 from fakeperf.nvpw.api import API as NVPW
 
-APIS = (NVPW,)
+APIS = (NVPW, GPA)
 
 
 def surfaces(settings: Settings) -> list[Surface]:

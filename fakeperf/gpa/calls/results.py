@@ -1,0 +1,147 @@
+"""Polling for results and reading them. Nothing waits: a read that the real library would block on answers at once."""
+
+from fakeperf.core import rules as core_rules
+from fakeperf.core.call import Call
+from fakeperf.core.presets import Preset
+from fakeperf.gpa import rules
+from fakeperf.gpa.arguments import require
+from fakeperf.gpa.library import Library
+from fakeperf.gpa.objects import Pass, Sample, Session
+from fakeperf.gpa.registry import api_call
+from fakeperf.gpa.states import PASS, SESSION, Event, PassState, SessionState
+from fakeperf.gpa.status import Status
+from fakeperf.gpa.values.results import RESULT_BYTES, Results
+from fakeperf.model.workload import PinConflict
+
+
+def _need(call: Call, session: Session, event: Event) -> None:
+    status = Status.SESSION_NOT_ENDED if session.running else Status.SESSION_NOT_STARTED
+    call.step(SESSION, session.state, event, rules.SESSION_ORDER, status)
+
+
+def _not_running(call: Call, session: Session) -> None:
+    if session.running:
+        _need(call, session, Event.READ)
+
+
+def _recording_status(pass_: Pass) -> Status:
+    """A pass that was once seen complete stays so."""
+    if pass_.state is not PassState.COMPLETE:
+        if pass_.open_list():
+            return Status.COMMAND_LIST_NOT_ENDED
+        if pass_.unfinished_sample():
+            return Status.SAMPLE_NOT_ENDED
+        pass_.state = PASS.transitions[pass_.state][Event.POLL_PASS]
+    return Status.OK
+
+
+def _poll(library: Library, call: Call, session: Session, passes: list[Pass]) -> Status:
+    """Whether the GPU has delivered these fully recorded passes."""
+    library.need_gpu(call, session.context, Status.FAILED)
+    if session.polls_left is None:
+        late = call.preset(Preset.RESULTS_LATE, session.context.gpu.index)
+        session.polls_left = [late.options["polls"] if late else 0] * len(session.passes)
+    waiting = [pass_.index for pass_ in passes if session.polls_left[pass_.index]]
+    for index in waiting:
+        session.polls_left[index] -= 1
+    return Status.RESULT_NOT_READY if waiting else Status.OK
+
+
+@api_call("IsPassComplete")
+def is_pass_complete(library: Library, call: Call, handle: int, index: int) -> Status:
+    session = library.get(call, handle, Session)
+    if session.state is SessionState.CREATED:
+        _need(call, session, Event.POLL_PASS)
+    if index >= len(session.passes):
+        call.flag(rules.PASS_INDEX, f"was given pass {index}, and the session has {len(session.passes)}")
+    if index > session.last_pass_begun:
+        return Status.INDEX_OUT_OF_RANGE
+    pass_ = session.passes[index]
+    return _recording_status(pass_) or _poll(library, call, session, [pass_])
+
+
+@api_call("IsSessionComplete")
+def is_session_complete(library: Library, call: Call, handle: int) -> Status:
+    session = library.get(call, handle, Session)
+    _need(call, session, Event.POLL_SESSION)
+    if not session.context.lost and any(map(_recording_status, session.passes)):
+        return Status.RESULT_NOT_READY
+    return _poll(library, call, session, session.passes)
+
+
+def _first_pass(library: Library, call: Call, handle: int, output: int) -> Pass:
+    library.require_early(call, output=output)
+    session = library.get(call, handle, Session)
+    _not_running(call, session)
+    require(call, output=output)
+    return session.passes[0] if session.passes else Pass(0)
+
+
+@api_call("GetSampleCount")
+def get_sample_count(library: Library, call: Call, handle: int, output: int) -> None:
+    call.memory.write_value(output, "I", len(_first_pass(library, call, handle, output).samples))
+
+
+@api_call("GetSampleId", note="like the real one, finds only the samples that CopySecondarySamples made")
+def get_sample_id(library: Library, call: Call, handle: int, index: int, output: int) -> Status:
+    ids = _first_pass(library, call, handle, output).copied_ids
+    if index >= len(ids):
+        return Status.SAMPLE_NOT_FOUND
+    call.memory.write_value(output, "I", ids[index])
+    return Status.OK
+
+
+def _sample(library: Library, call: Call, handle: int, sample_id: int, output: int) -> tuple[Session, Sample]:
+    call.detail = str(sample_id)
+    library.require_early(call, output=output)
+    session = library.get(call, handle, Session)
+    require(call, output=output)
+    sample = session.passes[0].samples.get(sample_id) if session.passes else None
+    if sample is None:
+        raise call.refuse(rules.SAMPLE_UNKNOWN, Status.SAMPLE_NOT_FOUND, f"found no sample {sample_id} in pass 0")
+    _not_running(call, session)
+    library.counters(call, session.context)
+    return session, sample
+
+
+@api_call("GetSampleResultSize")
+def get_sample_result_size(library: Library, call: Call, handle: int, sample_id: int, output: int) -> None:
+    session, _ = _sample(library, call, handle, sample_id, output)
+    call.memory.write_value(output, "P", RESULT_BYTES * len(session.enabled))
+
+
+@api_call("GetSampleResult")
+def get_sample_result(library: Library, call: Call, handle: int, sample_id: int, size: int, output: int) -> None:
+    session, sample = _sample(library, call, handle, sample_id, output)
+    if size < (needed := RESULT_BYTES * len(session.enabled)):
+        raise call.refuse(rules.RESULT_BUFFER, Status.READING_SAMPLE_RESULT, f"was given {size} bytes of {needed}")
+    if sample.secondary:
+        message = f"was asked for sample {sample_id}, which is on a secondary command list"
+        raise call.refuse(rules.RESULT_OF_SECONDARY, Status.SAMPLE_IN_SECONDARY_COMMAND_LIST, message)
+    library.need_gpu(call, session.context, Status.TIMEOUT)
+    _check_collected(call, session, sample_id)
+    # The real call blocks until late results arrive.
+    session.polls_left = [0] * len(session.passes)
+    if session.results is None:
+        device, counters = session.context.gpu.device, tuple(session.enabled.values())
+        session.results = Results(library.computer, device, session.context.catalog, counters)
+    try:
+        call.memory.write(output, session.results.read(sample_id, session.passes[0].samples))
+    except PinConflict as conflict:
+        message = f"found that {conflict}"
+        raise call.refuse(core_rules.PIN_CONFLICT, Status.READING_SAMPLE_RESULT, message) from None
+
+
+def _check_collected(call: Call, session: Session, sample_id: int) -> None:
+    for pass_ in session.passes:
+        if _recording_status(pass_):
+            message = f"would wait in vain, since pass {pass_.index} has a command list or sample that never ended"
+            raise call.refuse(rules.RESULT_NOT_COLLECTED, Status.TIMEOUT, message)
+    if not session.collected.issuperset(session.enabled.values()):
+        missing = next(counter for counter in session.enabled.values() if counter not in session.collected)
+        message = f"needs {missing.name}, which was enabled after the end or lost to another session's plan"
+        raise call.refuse(rules.RESULT_NOT_COLLECTED, Status.READING_SAMPLE_RESULT, message)
+    for pass_ in session.passes:
+        if sample_id not in pass_.samples:
+            message = f"found no sample {sample_id} in pass {pass_.index}"
+            raise call.refuse(rules.RESULT_NOT_COLLECTED, Status.INVALID_PARAMETER, message)
