@@ -1,6 +1,5 @@
 """Polling for results and reading them. Nothing waits: a read that the real library would block on answers at once."""
 
-from fakeperf.core import rules as core_rules
 from fakeperf.core.call import Call
 from fakeperf.core.presets import Preset
 from fakeperf.gpa import rules
@@ -11,7 +10,6 @@ from fakeperf.gpa.registry import api_call
 from fakeperf.gpa.states import PASS, SESSION, Event, PassState, SessionState
 from fakeperf.gpa.status import Status
 from fakeperf.gpa.values.results import RESULT_BYTES, Results
-from fakeperf.model.workload import PinConflict
 
 
 def _need(call: Call, session: Session, event: Event) -> None:
@@ -125,11 +123,7 @@ def get_sample_result(library: Library, call: Call, handle: int, sample_id: int,
     if session.results is None:
         device, counters = session.context.gpu.device, tuple(session.enabled.values())
         session.results = Results(library.computer, device, session.context.catalog, counters)
-    try:
-        call.memory.write(output, session.results.read(sample_id, session.passes[0].samples))
-    except PinConflict as conflict:
-        message = f"found that {conflict}"
-        raise call.refuse(core_rules.PIN_CONFLICT, Status.READING_SAMPLE_RESULT, message) from None
+    call.memory.write(output, session.results.read(sample_id, session.passes[0].samples))
 
 
 def _check_collected(call: Call, session: Session, sample_id: int) -> None:

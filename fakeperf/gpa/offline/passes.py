@@ -46,7 +46,7 @@ def get_counters_by_pass(
     counters, passes = _plan(library, call, handle, indices, count, reports_last=False)
     if not sizes:
         memory.write_value(pass_count, "I", len(passes))
-    asked = memory.read_value(pass_count, "I")
+    asked = memory.read_value(pass_count, "I") if sizes else len(passes)
     if lists:
         requests = memory.read_structs(lists, library.dialect.layout("PassCounter", memory.model), asked)
         for request in requests:

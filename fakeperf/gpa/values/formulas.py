@@ -109,6 +109,7 @@ class Formulas:
     def _graphics(self) -> None:
         sheet, activity = self._sheet, self._activity
         vertices = sheet.put(("VSVerticesIn", "VsGsVerticesIn"), activity.vertices)
+        sheet.put(["GSVerticesOut"], vertices)
         sheet.put(("PrimitivesIn", "VsGsPrimsIn"), np.floor(vertices / 3))
         pixels = sheet.put(["PSPixelsOut"], activity.pixels)
         sheet.put(["TexAveAnisotropy"], np.sign(pixels) * (1 + 3 * self._draw("TexAveAnisotropy")))

@@ -13,7 +13,7 @@ from fakeperf.model.computer import Computer
 from fakeperf.model.device import Device
 from fakeperf.model.mixer import Keys, Values, keys, uniform
 from fakeperf.model.ranges import RangePath
-from fakeperf.model.workload import Pin, Workload
+from fakeperf.model.workload import Pin, PinConflict, Workload
 
 RESULT_BYTES = 8
 
@@ -85,7 +85,8 @@ class Results:
             ids, pins = self._batches[sample_id]
             rows = self._evaluate(ids, pins)
             self._made.update(zip(ids, (row.tobytes() for row in rows), strict=True))
-            self._mark_used(ids, pins)
+            for pin in pins:
+                pin.used = pin.used or self._shows(pin, ids, pins, rows)
         return self._made[sample_id]
 
     def _add_batches(self, sample_ids: list[int]) -> None:
@@ -101,12 +102,11 @@ class Results:
         paths = [(str(sample_id),) for sample_id in ids]
         return evaluate(self._computer.workload, self._device, self._catalog, self._counters, paths, pins)
 
-    def _mark_used(self, ids: list[int], pins: tuple[Pin, ...]) -> None:
-        """A pin is used if its counter is collected, or one that follows it."""
-        collected = {counter.name.lower() for counter in self._counters}
-        for pin in pins:
-            pin.used = (
-                pin.used
-                or pin.metric.lower() in collected
-                or not np.array_equal(self._evaluate(ids, [pin]), self._evaluate(ids, []))
-            )
+    def _shows(self, pin: Pin, ids: list[int], pins: tuple[Pin, ...], rows: Rows) -> bool:
+        """Whether the pin's counter is collected, or one that follows it."""
+        if any(counter.name.lower() == pin.metric.lower() for counter in self._counters):
+            return True
+        try:
+            return not np.array_equal(rows, self._evaluate(ids, [other for other in pins if other is not pin]))
+        except PinConflict:
+            return True
