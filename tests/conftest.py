@@ -48,14 +48,14 @@ def builds_32_bit(output):
 @pytest.fixture(scope="session", autouse=True)
 def called_functions():
     """The functions that have reached dispatch, which only a call through one of the doors does."""
-    called, record = set(), Dispatcher._record
+    called, dispatch = set(), Dispatcher.call
 
-    def recording(dispatcher, call, *rest):
-        called.add(call.function)
-        record(dispatcher, call, *rest)
+    def recording(dispatcher, process, surface, function, *rest):
+        called.add(function)
+        return dispatch(dispatcher, process, surface, function, *rest)
 
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(Dispatcher, "_record", recording)
+        patch.setattr(Dispatcher, "call", recording)
         yield called
 
 

@@ -40,9 +40,8 @@ def _block(size: int) -> ctypes.Array[ctypes.c_uint64]:
 class LocalMemory(Memory):
     __slots__ = ("_find_entry_point",)
 
-    def __init__(self, find_entry_point: Callable[[str], int], prefetched: dict[int, bytes]) -> None:
-        self.model = NATIVE
-        self._prefetched = prefetched
+    def __init__(self, find_entry_point: Callable[[str], int]) -> None:
+        super().__init__(NATIVE)
         self._find_entry_point = find_entry_point
 
     def _fetch(self, address: int, size: int) -> bytes:

@@ -52,11 +52,12 @@ class Memory(ABC):
     Codes are `struct` formats, with "P" for the client's pointer or size_t.
     """
 
-    __slots__ = ("_prefetched", "model")
+    __slots__ = ("model", "prefetched")
 
-    def __init__(self, model: DataModel, prefetched: dict[int, bytes]) -> None:
+    def __init__(self, model: DataModel) -> None:
         self.model = model
-        self._prefetched = prefetched
+        self.prefetched: dict[int, bytes] = {}
+        """What the door sent along with the call, by address. Dropped as soon as memory may have changed."""
 
     @abstractmethod
     def _fetch(self, address: int, size: int) -> bytes:
@@ -83,7 +84,7 @@ class Memory(ABC):
 
     def read_up_to(self, address: int, size: int) -> bytes:
         """Like `read`, but stops short where the client's mapping ends."""
-        data = self._prefetched.get(address, b"")
+        data = self.prefetched.get(address, b"")
         if len(data) >= size:
             return data[:size]
         return self._fetch(address, size) if _FIRST_PAGE <= address < (1 << 64) - size else b""
@@ -103,7 +104,7 @@ class Memory(ABC):
             return
         if not _FIRST_PAGE <= address < (1 << 8 * self.model.pointer_size) - len(data):
             raise BadPointer(address, "write")
-        self._prefetched = {}
+        self.prefetched = {}
         self._store(address, data)
 
     def call(self, address: int, *arguments: int | bytes) -> int:
@@ -112,11 +113,10 @@ class Memory(ABC):
         Handlers use `Call.call_back`, which lets the client call in again.
         """
         self.read(address, 1)
-        self._prefetched = {}
         return self._invoke(address, arguments)
 
     def string(self, address: int) -> bytes:
-        data = self._prefetched.get(address, b"")
+        data = self.prefetched.get(address, b"")
         while (end := data.find(0)) < 0:
             bounded("a string's length", len(data), MAX_STRING)
             more = self.read_up_to(address + len(data), max(_STRING_STEP, len(data)))
@@ -126,7 +126,8 @@ class Memory(ABC):
         return data[: bounded("a string's length", end, MAX_STRING)]
 
     def text(self, address: int) -> str:
-        data = self.string(address)
+        data = self.prefetched.get(address, b"")
+        data = data[:-1] if data and data.find(0) == len(data) - 1 else self.string(address)
         try:
             return data.decode()
         except UnicodeDecodeError:

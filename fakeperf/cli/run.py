@@ -88,6 +88,9 @@ def _execute(command: list[str], machine: Machine) -> int:
                 stack.callback(signal.signal, number, signal.signal(number, forward))
         children.append(subprocess.Popen(command, env=machine.env(), close_fds=False))
         status = children[0].wait()
+    if status < 0 and -status not in (*_FORWARDED, signal.SIGPIPE):
+        # A shell would have said so, had it started the command itself.
+        print(f"fakeperf: {quote(command[0])} was killed: {signal.strsignal(-status)}", file=sys.stderr)
     return 128 - status if status < 0 else status
 
 

@@ -123,6 +123,7 @@ class Call:
             return self.memory.call(address, *arguments)
         finally:
             self._dispatcher.lock.acquire()
+            self.memory.prefetched = {}
 
     def wait(self, ready: Callable[[], bool], seconds: float) -> bool:
         """Let other threads call until one of them makes `ready()` true, the time is up or the client is gone."""
@@ -135,4 +136,5 @@ class Call:
                     seconds -= _WAIT_SLICE_SECONDS
         finally:
             dispatcher.waiting -= 1
+            self.memory.prefetched = {}
         return ready()

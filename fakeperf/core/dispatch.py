@@ -39,54 +39,59 @@ class Dispatcher:
         function: str,
         arguments: Sequence[Any],
         memory: Memory,
+        prefetched: dict[int, bytes],
         caller: Caller,
     ) -> int:
+        # One flat function, because it runs for every call and each further frame shows in the benchmark.
         with self.lock:
             if self.closed:
                 return surface.failure(function, surface.fallbacks.unavailable)
-            self.last_call += 1
-            call = Call(self, process, surface, function, memory, caller, self.last_call)
+            self.last_call = number = self.last_call + 1
+            memory.prefetched = prefetched
+            call = Call(self, process, surface, function, memory, caller, number)
             try:
-                result = self._run(call, arguments)
-            except Answer as answer:
-                result = surface.failure(function, answer.status)
-            except (BadPointer, TooLarge, NotText, Misuse) as error:
-                result = surface.failure(function, _refuse_argument(call, error))
+                if self.faults.statuses or self.faults.presets:
+                    self._inject_faults(call)
+                libraries, make = process.libraries, surface.library
+                library = libraries[make] if make in libraries else process.library(make)
+                result = surface.functions[function].handler(library, call, *arguments) or 0
             except BaseException as error:
-                # Nothing can be raised through C, so it is kept for the end of the test.
-                self.log.crash = self.log.crash or error
-                result = surface.failure(function, surface.fallbacks.internal)
-            self._record(call, arguments, result)
-            if self.waiting:
-                self.changed.notify_all()
+                result = surface.failure(function, self._status_after(call, error))
+
+            status = surface.status_names.get(result) if function in surface.status_functions else hex(result)
+            record = (number, function, status or str(result), process.pid, caller, call.detail)
+            log = self.log
+            log.counts[function] += 1
+            log.ring.append(record)
+            if call.violations or self.listeners or self.waiting:
+                self._announce(call, arguments, CallRecord._make(record))
             return result
 
-    def _run(self, call: Call, arguments: Sequence[Any]) -> int:
-        surface, function, process = call.surface, call.function, call.process
-        if self.faults.presets and not self.offers(surface, function):
-            return surface.failure(function, surface.fallbacks.unavailable)
-        if self.faults.statuses and (injected := self.faults.status_for(function)) is not None:
-            process.faulted.add(function)
-            return surface.failure(function, injected)
-        library = process.libraries.get(surface.library) or process.library(surface.library)
-        return surface.functions[function].handler(library, call, *arguments) or 0
+    def _inject_faults(self, call: Call) -> None:
+        if not self.offers(call.surface, call.function):
+            raise Answer(call.surface.fallbacks.unavailable)
+        if (injected := self.faults.status_for(call.function)) is not None:
+            call.process.faulted.add(call.function)
+            raise Answer(injected)
 
-    def _record(self, call: Call, arguments: Sequence[Any], result: int) -> None:
-        surface, function, log = call.surface, call.function, self.log
-        if function in surface.status_functions:
-            status = surface.status_names.get(result) or str(result)
-        else:
-            status = hex(result)
-        record = (call.number, function, status, call.process.pid, call.caller, call.detail)
-        log.counts[function] += 1
-        log.ring.append(record)
-        for violation in call.violations:
-            log.add(violation)
+    def _status_after(self, call: Call, error: BaseException) -> int:
+        if isinstance(error, Answer):
+            return error.status
+        if isinstance(error, BadPointer | TooLarge | NotText | Misuse):
+            return _refuse_argument(call, error)
+        # Nothing can be raised through C, so it is kept for the end of the test.
+        self.log.crash = self.log.crash or error
+        return call.surface.fallbacks.internal
+
+    def _announce(self, call: Call, arguments: Sequence[Any], record: CallRecord) -> None:
+        self.report(call.violations)
         for listener in self.listeners:
             try:
-                listener(call, arguments, CallRecord._make(record))
+                listener(call, arguments, record)
             except Exception as error:
-                log.crash = log.crash or error
+                self.log.crash = self.log.crash or error
+        if self.waiting:
+            self.changed.notify_all()
 
     def refuse_late(
         self, process: Process, surface: Surface, function: str, memory: Memory, caller: Caller, error: BadPointer

@@ -1,6 +1,6 @@
 """The record of one test or run, in bounded memory."""
 
-from collections import Counter, deque
+from collections import defaultdict, deque
 from dataclasses import replace
 from itertools import islice
 
@@ -12,7 +12,7 @@ _HISTORY_LENGTH = 8
 
 class Log:
     def __init__(self) -> None:
-        self.counts: Counter[str] = Counter()
+        self.counts: defaultdict[str, int] = defaultdict(int)
         self.ring: deque[tuple[int, str, str, int, Caller, str]] = deque(maxlen=TRACE_LENGTH)
         """Plain tuples, which are several times cheaper to make than CallRecords."""
         self.violations: dict[tuple[str, str, int, Caller], Violation] = {}

@@ -87,7 +87,7 @@ class Machine(Script):
         """How often each function was called."""
         self._doors.settle()
         with self._dispatcher.lock:
-            return self._verdict.log.counts.copy()
+            return Counter(self._verdict.log.counts)
 
     @property
     def trace(self) -> list[CallRecord]:

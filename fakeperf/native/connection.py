@@ -76,11 +76,9 @@ class RemoteMemory(Memory):
         connection: Connection,
         process: Process,
         surface: Surface,
-        prefetched: dict[int, bytes],
         serve: Callable[[int, bytes], None],
     ) -> None:
-        self.model = process.model
-        self._prefetched = prefetched
+        super().__init__(process.model)
         self._connection = connection
         self._process = process
         self._surface = surface

@@ -59,13 +59,17 @@ def _stub(abi: Abi, function: str, index: int, model: DataModel) -> Iterator[str
     yield "}"
 
 
+def _size(abi: Abi, type_: str, model: DataModel) -> int:
+    return abi.layout(type_, model).end if type_ in abi.structs else abi.storage(type_, model).size
+
+
 def _fetches(abi: Abi, function: str, model: DataModel) -> Iterator[str]:
     """What the handler will probably read: each argument's target, and the strings in a struct."""
     for argument in abi.argument_layout(function, model).fields.values():
         target = abi.pointee(argument.type)
         if target == "char":
             yield f"{{FETCH_FROM_ARGUMENTS, {argument.offset}, 0}}"
-        elif target and (size := abi.storage(target, model).size) <= _LARGEST_FETCH:
+        elif target and (size := _size(abi, target, model)) <= _LARGEST_FETCH:
             yield f"{{FETCH_FROM_ARGUMENTS, {argument.offset}, {size}}}"
             for field in abi.layout(target, model).fields.values() if target in abi.structs else ():
                 if abi.pointee(field.type) == "char":

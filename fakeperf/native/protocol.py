@@ -38,6 +38,9 @@ SIGNED_WORD = struct.Struct("<q")
 INVOCATION = struct.Struct("<6Q")
 MAX_BODY = 1 << 23
 
+_unpack_call, _CALL_SIZE = CALL.unpack_from, CALL.size
+_unpack_region, _REGION_SIZE = REGION.unpack_from, REGION.size
+
 
 class ProtocolError(Exception):
     """The peer is gone, or is not the shim."""
@@ -46,17 +49,17 @@ class ProtocolError(Exception):
 def parse_call(body: bytes) -> tuple[int, int, int, bytes, bytes, dict[int, bytes]]:
     """The library's address, the return address, the pid, the function's key, its arguments, and fetched memory."""
     try:
-        library, return_address, pid, key_size, arguments_size = CALL.unpack_from(body)
-        arguments_at = CALL.size + key_size
+        library, return_address, pid, key_size, arguments_size = _unpack_call(body)
+        arguments_at = _CALL_SIZE + key_size
         at = arguments_end = arguments_at + arguments_size
         fetched = {}
         while at < len(body):
-            address, size = REGION.unpack_from(body, at)
-            at += REGION.size + size
+            address, size = _unpack_region(body, at)
+            at += _REGION_SIZE + size
             fetched[address] = body[at - size : at]
     except struct.error as error:
         raise ProtocolError("a call is cut short") from error
-    return library, return_address, pid, body[CALL.size : arguments_at], body[arguments_at:arguments_end], fetched
+    return library, return_address, pid, body[_CALL_SIZE:arguments_at], body[arguments_at:arguments_end], fetched
 
 
 class Route(NamedTuple):

@@ -31,6 +31,7 @@ class Thunks:
         self.surface = surface
         self._serve = serve
         self._thunks: dict[str, Any] = {}
+        self.memory = LocalMemory(self.address)
 
     def address(self, function: str) -> int:
         if function not in self._thunks:
@@ -74,5 +75,7 @@ class FakeCDLL:
         return function
 
     def _serve(self, thunks: Thunks, function: str, arguments: list[Any], caller: Caller) -> int:
-        emulator, memory = self._emulator, LocalMemory(thunks.address, {})
-        return emulator.dispatcher.call(emulator.own_process, thunks.surface, function, arguments, memory, caller)
+        emulator = self._emulator
+        return emulator.dispatcher.call(
+            emulator.own_process, thunks.surface, function, arguments, thunks.memory, {}, caller
+        )

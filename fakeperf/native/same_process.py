@@ -95,6 +95,11 @@ loader = _Loader()
 _NO_MACHINE = 1
 
 
+@cache
+def _memory(library: int, surface: Surface) -> LocalMemory:
+    return LocalMemory(partial(loader.entry_point, library, surface))
+
+
 def _serve_shim(message: Any, size: int) -> int:
     library, return_address, _, key, arguments, fetched = parse_call(message[:size])
     caller = python_caller() or return_address
@@ -106,8 +111,10 @@ def _serve_shim(message: Any, size: int) -> int:
     if route is None:
         return emulator.refuse_version(emulator.own_process, key, caller)
     surface, function, codec = route
-    memory = LocalMemory(partial(loader.entry_point, library, surface), fetched)
-    return emulator.dispatcher.call(emulator.own_process, surface, function, codec.unpack(arguments), memory, caller)
+    memory = _memory(library, surface)
+    return emulator.dispatcher.call(
+        emulator.own_process, surface, function, codec.unpack(arguments), memory, fetched, caller
+    )
 
 
 _forward = ctypes.CFUNCTYPE(ctypes.c_int64, ctypes.POINTER(ctypes.c_char), ctypes.c_size_t)(_serve_shim)
@@ -125,5 +132,5 @@ def _serve_thunk(thunks: Thunks, function: str, arguments: list[Any], caller: Ca
     route = emulator.own_router[key]
     if route is None:
         return emulator.refuse_version(emulator.own_process, key, caller)
-    memory = LocalMemory(_lasting_thunks(route.surface).address, {})
-    return emulator.dispatcher.call(emulator.own_process, route.surface, function, arguments, memory, caller)
+    memory = _lasting_thunks(route.surface).memory
+    return emulator.dispatcher.call(emulator.own_process, route.surface, function, arguments, memory, {}, caller)

@@ -112,6 +112,7 @@ class _Conversation:
         self._connection = connection
         self._process = process
         self._router = Router(emulator.surfaces, process.model)
+        self._memories: dict[Surface, RemoteMemory] = {}
         self._last: tuple[Surface, str, RemoteMemory, int] | None = None
 
     def run(self) -> None:
@@ -136,7 +137,11 @@ class _Conversation:
         if route is None:
             return self._emulator.refuse_version(process, key, return_address)
         surface, function, codec = route
-        memory = RemoteMemory(self._connection, process, surface, fetched, self._serve)
-        result = self._dispatcher.call(process, surface, function, codec.unpack(arguments), memory, return_address)
+        memory = self._memories.get(surface)
+        if memory is None:
+            memory = self._memories[surface] = RemoteMemory(self._connection, process, surface, self._serve)
+        result = self._dispatcher.call(
+            process, surface, function, codec.unpack(arguments), memory, fetched, return_address
+        )
         self._last = (surface, function, memory, return_address)
         return result

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from functools import cache
+from operator import itemgetter
 from typing import TYPE_CHECKING, Any
 
 from fakeperf.abi.layout import DataModel
@@ -13,11 +14,13 @@ from fakeperf.nvpw import rules
 from fakeperf.nvpw.tables import CUPTI_TABLE, NVPW_TABLE
 
 
-class Params:
+class Params(list[Any]):
     """A struct's fields as attributes; pointers are ints. What a handler assigns is written back to the client.
 
     A field that the client's version lacks reads as 0. Assigning to one that it, or this flavour, lacks does nothing.
     """
+
+    changed = False
 
     if TYPE_CHECKING:
 
@@ -25,11 +28,23 @@ class Params:
         def __setattr__(self, name: str, value: Any) -> None: ...
 
 
+def _field(index: int) -> property:
+    def assign(params: Params, value: Any) -> None:
+        params[index], params.changed = value, True
+
+    return property(itemgetter(index), assign)
+
+
 class _Form:
     """A struct at its longest, and how many of its bytes each structSize covers."""
 
     def __init__(self, table: AbiTable, name: str, model: DataModel) -> None:
         self.layout = table.merged.layout(name, model)
+        self.end, self.unpack = self.layout.end, self.layout.codec.unpack
+        # A list with named items is made several times faster than an object with as many attributes.
+        self.params: type[Params] = type(
+            name, (Params,), {field: _field(i) for i, field in enumerate(self.layout.names)}
+        )
         versions = table.layouts(name, model)
         self.sizes = {layout.end for layout in versions}
         self.padded = {layout.size: layout.end for layout in versions}
@@ -44,10 +59,6 @@ def _read(call: Call, form: _Form, address: int, strict: bool) -> tuple[tuple[An
     """The values of the fields, and how many bytes of them the client has."""
     layout = form.layout
     data = call.memory.read_up_to(address, layout.end)
-    if len(data) == layout.end:
-        values = layout.codec.unpack(data)
-        if values[0] == layout.end and not values[1]:
-            return values, layout.end
     if len(data) < 2 * call.memory.model.pointer_size:
         raise BadPointer(address + len(data), "read")
     size, private = layout.codec.unpack(data.ljust(layout.end, b"\0"))[:2]
@@ -71,16 +82,10 @@ def _covered(call: Call, form: _Form, size: int) -> int:
     return form.padded.get(size, form.layout.end)
 
 
-def _as_params(form: _Form, values: tuple[Any, ...]) -> Params:
-    params = Params()
-    params.__dict__ = dict(zip(form.layout.names, values, strict=False))
-    return params
-
-
 def read_struct(call: Call, name: str, address: int, *, strict: bool = False) -> Params:
     """An input struct with the usual header, such as image options. `strict` refuses structSize 0 and a pPriv."""
     form = _form(name, call.memory.model)
-    return _as_params(form, _read(call, form, address, strict)[0])
+    return form.params(_read(call, form, address, strict)[0])
 
 
 def read_structs(call: Call, name: str, address: int, count: int) -> list[dict[str, Any]]:
@@ -97,7 +102,7 @@ def read_structs(call: Call, name: str, address: int, count: int) -> list[dict[s
 def _write_back(memory: Memory, form: _Form, address: int, covered: int, old: tuple[Any, ...], params: Params) -> None:
     fields = form.layout.fields.values()
     runs: list[tuple[int, bytes]] = []
-    for field, before, after in zip(fields, old, params.__dict__.values(), strict=False):
+    for field, before, after in zip(fields, old, params, strict=True):
         if after is not before and after != before and field.offset + field.size <= covered:
             if runs and runs[-1][0] + len(runs[-1][1]) == field.offset:
                 runs[-1] = (runs[-1][0], runs[-1][1] + field.codec.pack(after))
@@ -112,15 +117,21 @@ def with_params(
 ) -> Callable[..., int | None]:
     """A C-level handler that decodes the struct `name` for `handler`, and writes back its changes even on failure."""
 
+    forms: dict[DataModel, _Form] = {}
+
     def run(library: Any, call: Call, address: int) -> int | None:
-        form = _form(name, call.memory.model)
-        values, covered = _read(call, form, address, strict)
-        params = _as_params(form, values)
+        memory = call.memory
+        form = forms.get(memory.model) or forms.setdefault(memory.model, _form(name, memory.model))
+        covered, data = form.end, memory.prefetched.get(address, b"")
+        # The usual call brings the newest struct along, with a clean header.
+        if len(data) != covered or (values := form.unpack(data))[0] != covered or values[1]:
+            values, covered = _read(call, form, address, strict)
+        params = form.params(values)
         try:
             return handler(library, call, params)
         finally:
-            if tuple(params.__dict__.values()) != values:
-                _write_back(call.memory, form, address, covered, values, params)
+            if params.changed:
+                _write_back(memory, form, address, covered, values, params)
 
     return run
 

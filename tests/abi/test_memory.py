@@ -10,7 +10,7 @@ from fakeperf.binding import buffer, texts
 
 @pytest.fixture
 def memory():
-    return LocalMemory(lambda function: 0, {})
+    return LocalMemory(lambda function: 0)
 
 
 @pytest.fixture

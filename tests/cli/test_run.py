@@ -21,7 +21,7 @@ CORRECT, WRONG = python("start(); say(begin(), end())"), python("start(); end()"
         (["--violations", "ignore", "--", *WRONG], 0, ""),
         (["--", *python("end(); sys.exit(9)")], 9, "NVPW-NO-SESSION"),
         (["--", *python("new_builder()")], 0, "warning HANDLE-LEAKED"),
-        (["--", *python("start(); os.abort()")], 128 + signal.SIGABRT, ""),
+        (["--", *python("start(); os.abort()")], 128 + signal.SIGABRT, "was killed"),
         (["true"], 0, "made no call"),
         (["--", "no-such-program"], 127, 'cannot run "no-such-program"'),
         (["--device", "h200", "--", "true"], 2, 'the nearest is "h100"'),

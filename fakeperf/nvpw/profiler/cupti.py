@@ -253,7 +253,7 @@ def switch_profiling(nvpw: Nvpw, call: Call, p: Params) -> None:
 
 @handles("cuptiProfilerPushRange")
 def push_range(nvpw: Nvpw, call: Call, p: Params) -> None:
-    _context(nvpw, call, p).push(call, read_range_name(call, p)[0])
+    _context(nvpw, call, p).push(call, read_range_name(call, p, refusal=None))
 
 
 @handles("cuptiProfilerPopRange")

@@ -1,10 +1,11 @@
 """The range profiler as Vulkan, OpenGL, EGL, D3D11 and D3D12 spell it."""
 
 from functools import cache
-from typing import NamedTuple
+from typing import NamedTuple, NoReturn
 
 from fakeperf.abi.memory import MAX_BYTES, MAX_ELEMENTS, MAX_STRING, bounded
 from fakeperf.core.call import Answer, Call
+from fakeperf.core.rules import HANDLE_NULL
 from fakeperf.model.device import Gpu
 from fakeperf.model.submission import Submissions
 from fakeperf.nvpw import access
@@ -35,6 +36,8 @@ _CONTEXT_DIALECT = _QUEUE_DIALECT._replace(
     no_session=Status.SUCCESS,
     no_session_exceptions={Event.DECODE: Status.INVALID_ARGUMENT, Event.END_SESSION: Status.INVALID_CONTEXT_STATE},
 )
+_COMMAND_BUFFER = 2
+"""The place of the field that Vulkan and D3D12 name differently."""
 _FOREVER = 0xFFFF_FFFF
 
 
@@ -168,16 +171,9 @@ def end_pass(nvpw: Nvpw, call: Call, p: Params) -> None:
     (p.passIndex, p.targetNestingLevel), p.allPassesSubmitted = _profiler(nvpw, call, p).end_pass(call)
 
 
-def _range_name(call: Call, p: Params) -> str:
-    name, whole = read_range_name(call, p)
-    if not whole:
-        raise Answer(Status.INVALID_ARGUMENT)
-    return name
-
-
 @handles(*_on_queue("PushRange"))
 def push_on_queue(nvpw: Nvpw, call: Call, p: Params) -> None:
-    _profiler(nvpw, call, p).push(call, _range_name(call, p))
+    _profiler(nvpw, call, p).push(call, read_range_name(call, p, Status.INVALID_ARGUMENT))
 
 
 @handles(*_on_queue("PopRange"))
@@ -185,23 +181,21 @@ def pop_on_queue(nvpw: Nvpw, call: Call, p: Params) -> None:
     _profiler(nvpw, call, p).pop(call)
 
 
-def _command_buffer(call: Call, p: Params) -> int:
-    field = "commandBuffer" if call.function.startswith("NVPW_VK") else "pCommandList"
-    buffer: int = getattr(p, field)
-    if not buffer:
-        require_handles(call, p, field)
-    return buffer
+def _null_command_buffer(call: Call) -> NoReturn:
+    raise call.refuse(HANDLE_NULL, Status.INVALID_ARGUMENT, "was given a null command buffer")
 
 
 @handles("NVPW_VK_Profiler_CommandBuffer_PushRange", "NVPW_D3D12_Profiler_CommandList_PushRange")
 def record_push(nvpw: Nvpw, call: Call, p: Params) -> None:
-    buffer, name = _command_buffer(call, p), _range_name(call, p)
-    call.process.library(Submissions).recording(buffer).push(name, call.origin)
+    name = read_range_name(call, p, Status.INVALID_ARGUMENT)
+    call.process.library(Submissions).recording(p[_COMMAND_BUFFER] or _null_command_buffer(call)).push(
+        name, call.origin
+    )
 
 
 @handles("NVPW_VK_Profiler_CommandBuffer_PopRange", "NVPW_D3D12_Profiler_CommandList_PopRange")
 def record_pop(nvpw: Nvpw, call: Call, p: Params) -> None:
-    call.process.library(Submissions).recording(_command_buffer(call, p)).pop(call.origin)
+    call.process.library(Submissions).recording(p[_COMMAND_BUFFER] or _null_command_buffer(call)).pop(call.origin)
 
 
 @handles(*_on_queue("DecodeCounters"))

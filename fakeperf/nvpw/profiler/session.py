@@ -199,13 +199,14 @@ def _check_balance(call: Call, recording: Recording, position: Position) -> None
         call.flag(rules.RANGE_OPEN_AT_END_PASS, message)
 
 
-def read_range_name(call: Call, p: Params) -> tuple[str, bool]:
-    """The name, and whether rangeNameLength agrees with it."""
+def read_range_name(call: Call, p: Params, refusal: int | None) -> str:
+    """A wrong rangeNameLength ends the call with `refusal`, unless that is None."""
     name = call.detail = call.memory.text(p.pRangeName)
-    if not p.rangeNameLength or p.rangeNameLength == len(name.encode()):
-        return name, True
-    call.flag(rules.NAME_LENGTH, f"was given rangeNameLength {p.rangeNameLength} for {quote(name)}")
-    return name, False
+    if p.rangeNameLength and p.rangeNameLength != len(name.encode()):
+        call.flag(rules.NAME_LENGTH, f"was given rangeNameLength {p.rangeNameLength} for {quote(name)}")
+        if refusal is not None:
+            raise Answer(refusal)
+    return name
 
 
 def check_own_session(call: Call, gpu: Gpu) -> None:
