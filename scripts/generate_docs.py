@@ -1,0 +1,121 @@
+"""Writes docs/reference/ from the live tables. A test fails while those pages are stale."""
+
+import itertools
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+
+from fakeperf.core.presets import PRESETS
+from fakeperf.core.rules import RULES
+from fakeperf.core.states import STATE_TABLES
+from fakeperf.core.surface import Surface
+from fakeperf.gpa.api import API as GPA
+from fakeperf.machine.apis import surfaces
+from fakeperf.model.settings import Settings
+from fakeperf.nvpw.tables import NVPW_TABLE
+
+ROOT = Path(__file__).parent.parent
+REFERENCE = ROOT / "docs" / "reference"
+_NOTICE = "<!-- Made by scripts/generate_docs.py. Do not edit. -->"
+
+
+def every_surface() -> list[Surface]:
+    """Each library at each version that adds functions."""
+    versions = GPA.tables[0].versions
+    return list(dict.fromkeys(surface for gpa in versions for surface in surfaces(Settings(gpa=gpa, cupti=True))))
+
+
+def _table(headings: Sequence[str], rows: Iterable[Sequence[str]]) -> Iterator[str]:
+    for row in (headings, ["---"] * len(headings), *rows):
+        yield "| " + " | ".join(cell.replace("|", "\\|").replace("*", "\\*") for cell in row) + " |"
+    yield ""
+
+
+def _coverage() -> Iterator[str]:
+    yield "# Coverage\n"
+    yield "Every function listed has behaviour. The test suite fails unless it calls each through the C boundary.\n"
+    groups: dict[str, list[Surface]] = {}
+    for surface in every_surface():
+        # GPA's four graphics libraries have the same functions.
+        shared = surface.name.startswith("gpa") and "Counters" not in surface.sonames[0]
+        groups.setdefault("gpa" if shared else surface.name, []).append(surface)
+
+    core = (ROOT / "fixtures/abi/nvpw-core-functions.txt").read_text().split()
+    covered = groups["nvpw"][0].functions.keys() & core
+    rows = [("NVPW's core list", "", f"{len(covered)} of {len(core)}")]
+    for group in groups.values():
+        for surface in {surface.abi.version: surface for surface in reversed(group)}.values():
+            declared = _declared(surface)
+            count = f"{len(surface.functions.keys() & declared)} of {len(declared)}"
+            rows.append((_title(group), surface.abi.version, count))
+    yield from _table(("Library", "Version", "Functions"), rows)
+    yield "NVPW's MiniTrace and Vulkan SC functions are not exported, and are not counted.\n"
+
+    for name, group in groups.items():
+        yield f"## {_title(group)}\n"
+        functions = {function: entry.note for surface in group for function, entry in surface.functions.items()}
+        versions = {version: NVPW_TABLE.version(version).functions for version in NVPW_TABLE.versions if name == "nvpw"}
+        having = versions or {surface.abi.version: surface.functions for surface in group}
+        listed = []
+        for function, note in sorted(functions.items()):
+            found = [version for version, names in having.items() if function in names]
+            listed.append(
+                (f"`{function}`", "every" if len(found) == len(having) else ", ".join(found) or "default only", note)
+            )
+        yield from _table(("Function", "Versions", "Note"), listed)
+
+
+def _title(group: list[Surface]) -> str:
+    return ", ".join(dict.fromkeys(soname for surface in group for soname in surface.sonames))
+
+
+def _declared(surface: Surface) -> set[str]:
+    """The functions of the surface's ABI table that no other library of that table serves."""
+    others = [other for other in every_surface() if other.abi is surface.abi]
+    return (
+        surface.abi.functions.keys() - {name for other in others for name in other.functions} | surface.functions.keys()
+    )
+
+
+def _rules() -> Iterator[str]:
+    yield "# Rules\n"
+    yield "An error fails the test, and a warning is shown. The evidence says how we know what the real library does:"
+    yield "measured on it, documented in its headers or by its users, or inferred.\n"
+    for prefix, rules in itertools.groupby(sorted(RULES.items()), lambda item: item[0].partition("-")[0]):
+        yield f"## {prefix}\n"
+        rows = ((f"`{name}`", r.severity, r.mistake, f"{r.real} ({r.evidence})", r.fix) for name, r in rules)
+        yield from _table(("Rule", "Severity", "Mistake", "Real library", "Fix"), rows)
+
+
+def _states() -> Iterator[str]:
+    yield "# State diagrams\n"
+    yield "A call with no arrow from the current state is a violation.\n"
+    for name, table in sorted(STATE_TABLES.items()):
+        yield f"## {name}\n\n```mermaid\nstateDiagram-v2"
+        yield from (f'    state "{state.value}" as {state.name}' for state in table.transitions)
+        yield f"    [*] --> {table.initial.name}"
+        for state, events in table.transitions.items():
+            for target in dict.fromkeys(events.values()):
+                labels = ", ".join(event.value for event, following in events.items() if following is target)
+                yield f"    {state.name} --> {target.name}: {labels}"
+        yield "```\n"
+
+
+def _presets() -> Iterator[str]:
+    yield "# Fault presets\n"
+    rows = []
+    for name, info in PRESETS.items():
+        options = ", ".join(
+            f"`{option}`" + (f" ({default})" if default != "" else "") for option, default in info.options.items()
+        )
+        rows.append((f"`{name}`", info.effect, options, f"{info.evidence}: {info.source}"))
+    yield from _table(("Preset", "Effect", "Options (default)", "Evidence"), rows)
+
+
+def pages() -> dict[Path, str]:
+    makers = {"coverage": _coverage, "rules": _rules, "states": _states, "presets": _presets}
+    return {REFERENCE / f"{name}.md": "\n".join([_NOTICE, *make()]) for name, make in makers.items()}
+
+
+if __name__ == "__main__":
+    for path, text in pages().items():
+        path.write_text(text, encoding="utf-8")
