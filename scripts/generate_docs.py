@@ -1,7 +1,7 @@
 """Writes docs/reference/ from the live tables. A test fails while those pages are stale."""
 
 import itertools
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 
 from fakeperf.core.presets import PRESETS
@@ -54,7 +54,7 @@ def _coverage() -> Iterator[str]:
         yield f"## {_title(group)}\n"
         functions = {function: entry.note for surface in group for function, entry in surface.functions.items()}
         versions = {version: NVPW_TABLE.version(version).functions for version in NVPW_TABLE.versions if name == "nvpw"}
-        having = versions or {surface.abi.version: surface.functions for surface in group}
+        having: Mapping[str, Container[str]] = versions or {one.abi.version: one.functions for one in group}
         listed = []
         for function, note in sorted(functions.items()):
             found = [version for version, names in having.items() if function in names]

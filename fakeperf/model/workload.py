@@ -49,7 +49,7 @@ class Pin:
 class PinConflict(Misuse, SettingError):
     """An error to the test that declares or asks, and a violation where it shows only as a client collects."""
 
-    def __init__(self, first: Pin, second: Pin) -> None:
+    def __init__(self, first: Pin, second: Pin | str) -> None:
         super().__init__(PIN_CONFLICT, f"{first}, which conflicts with {second}")
 
 

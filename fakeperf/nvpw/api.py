@@ -5,14 +5,17 @@ from functools import cache
 from fakeperf.core.errors import SettingError, unknown
 from fakeperf.core.surface import Fallbacks, Surface
 from fakeperf.model.api import Api
+from fakeperf.model.computer import Computer
+from fakeperf.model.device import Gpu, Vendor
 from fakeperf.model.settings import Settings
 from fakeperf.nvpw import config, devices, evaluator, profiler, sampler, startup  # noqa: F401 (they register handlers)
-from fakeperf.nvpw.catalog import CatalogError, Catalogs
+from fakeperf.nvpw.catalog import CatalogError, Catalogs, Family
 from fakeperf.nvpw.library import Nvpw
 from fakeperf.nvpw.profiler.cupti import Result
 from fakeperf.nvpw.registry import functions_of
 from fakeperf.nvpw.status import Status
 from fakeperf.nvpw.tables import CUPTI_TABLE, NVPW_TABLE, nvpw_abi
+from fakeperf.nvpw.values.metrics import NvpwMetrics
 
 
 @cache
@@ -45,4 +48,13 @@ def _surfaces(settings: Settings) -> list[Surface]:
     return [_nvpw(settings.nvpw), *[_cupti()] * settings.cupti]
 
 
-API = Api("nvpw", (NVPW_TABLE, CUPTI_TABLE), _surfaces, lambda computer, gpu: [])
+def _metrics(computer: Computer, gpu: Gpu) -> list[NvpwMetrics]:
+    if gpu.device.vendor is not Vendor.NVIDIA:
+        return []
+    families = (Family.GRAPHICS, Family.COMPUTE)
+    return [
+        NvpwMetrics(computer, gpu.device, family) for family in families[:: 1 if gpu.device.graphics_profiling else -1]
+    ]
+
+
+API = Api("nvpw", (NVPW_TABLE, CUPTI_TABLE), _surfaces, _metrics)

@@ -63,6 +63,7 @@ def _read(call: Call, form: _Form, address: int, strict: bool) -> tuple[tuple[An
         raise BadPointer(address + len(data), "read")
     size, private = layout.codec.unpack(data.ljust(layout.end, b"\0"))[:2]
     covered = _covered(call, form, size)
+    private = private if "pPriv" in layout.fields else 0
     if private:
         call.flag(rules.PRIV_NOT_NULL, f"was given a {layout.name} with pPriv {private:#x}")
     if strict and (private or not size):
@@ -83,7 +84,7 @@ def _covered(call: Call, form: _Form, size: int) -> int:
 
 
 def read_struct(call: Call, name: str, address: int, *, strict: bool = False) -> Params:
-    """An input struct with the usual header, such as image options. `strict` refuses structSize 0 and a pPriv."""
+    """An input struct that begins with structSize, such as image options. `strict` refuses structSize 0 and a pPriv."""
     form = _form(name, call.memory.model)
     return form.params(_read(call, form, address, strict)[0])
 

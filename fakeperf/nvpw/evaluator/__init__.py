@@ -1,1 +1,3 @@
-"""The metrics evaluator, the legacy context and the combiner. Importing this registers the handlers."""
+"""Metric names, properties and values, and the combiner. Importing this registers the handlers."""
+
+from fakeperf.nvpw.evaluator import combiner, legacy, lifecycle, queries, user_defined  # noqa: F401

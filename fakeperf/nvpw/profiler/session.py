@@ -145,7 +145,7 @@ class RangeProfiler:
         suited = (rounds.config.chip, rounds.config.family) == (chip.name, self._family)
         counters = rounds.config.passes[position.pass_index] if suited else ()
         rows = {path: row for row, path in enumerate(pushes)}
-        cells = values.collect(computer, self.gpu, chip, self._family, counters, pushes)[
+        cells = values.collect(computer.workload, self.gpu.device, chip, self._family, counters, pushes)[
             [rows[path] for path in kept.paths]
         ]
         self.undecoded.append(EndedPass(position, rounds.config_address, ends_round, resumed, kept, counters, cells))

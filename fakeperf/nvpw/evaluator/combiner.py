@@ -1,0 +1,115 @@
+"""CounterDataCombiner: ranges made by hand, and arithmetic on them."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from fakeperf.abi.memory import bounded
+from fakeperf.core.call import Call
+from fakeperf.core.errors import quote
+from fakeperf.model.mixer import Values
+from fakeperf.model.recording import MAX_DEPTH
+from fakeperf.nvpw import rules as shared_rules
+from fakeperf.nvpw.evaluator.evaluation import has_range
+from fakeperf.nvpw.images import CounterData, open_counter_data
+from fakeperf.nvpw.library import Nvpw
+from fakeperf.nvpw.params import Params
+from fakeperf.nvpw.profiler.rules import IMAGE_FULL, NAME_TRUNCATED
+from fakeperf.nvpw.registry import handles
+from fakeperf.nvpw.status import Status
+
+Arithmetic = Callable[[Values, Values, Values], tuple[Values, Values]]
+"""From the destination's totals and counts and the source's means, to new totals and counts."""
+
+
+class CounterDataCombiner:
+    def __init__(self, address: int) -> None:
+        self.address = address
+
+
+def _destination(call: Call, p: Params) -> CounterData:
+    combiner = call.resolve(p.pCounterDataCombiner, CounterDataCombiner, Status.INVALID_ARGUMENT)
+    return CounterData.open(call.memory, combiner.address)
+
+
+@handles("NVPW_CounterDataCombiner_Create", strict=False)
+def create(nvpw: Nvpw, call: Call, p: Params) -> None:
+    p.pCounterDataCombiner = call.new_handle(CounterDataCombiner(open_counter_data(call, p.pCounterDataDst).address))
+
+
+@handles("NVPW_CounterDataCombiner_Destroy", strict=False)
+def destroy(nvpw: Nvpw, call: Call, p: Params) -> None:
+    if p.pCounterDataCombiner:
+        call.resolve(p.pCounterDataCombiner, CounterDataCombiner, Status.INVALID_ARGUMENT)
+        call.destroy_handle(p.pCounterDataCombiner)
+
+
+@handles("NVPW_CounterDataCombiner_CreateRange", strict=False)
+def create_range(nvpw: Nvpw, call: Call, p: Params) -> None:
+    """Like the real library, this answers with the place of the range's tree node, and not with its range index."""
+    image = _destination(call, p)
+    names = call.memory.texts(p.ppDescriptions, bounded("the depth of ranges", p.numDescriptions, MAX_DEPTH))
+    if not names:
+        raise call.refuse(shared_rules.BAD_VALUE, Status.INVALID_ARGUMENT, "was given no names")
+    call.detail, tree = "/".join(names), image.tree()
+    if any(len(name.encode()) > tree.longest_name for name in names):
+        call.flag(NAME_TRUNCATED, f"cut a name in {quote(call.detail)} to {tree.longest_name} bytes")
+    node = tree.node([name.encode() for name in names])
+    row = None if node is None else tree.row(node)
+    image.write_tree(tree)
+    if row is None:
+        raise call.refuse(IMAGE_FULL, Status.ERROR, f"found no room for {quote(call.detail)}")
+    p.rangeIndexDst = node
+
+
+def _combine(call: Call, p: Params, arithmetic: Arithmetic) -> None:
+    target, source = _destination(call, p), open_counter_data(call, p.pCounterDataSrc)
+    if source.shape.chip != target.shape.chip:
+        message = f"was given a {quote(source.shape.chip)}'s image to add to a {quote(target.shape.chip)}'s"
+        raise call.refuse(shared_rules.WRONG_CHIP, Status.INVALID_ARGUMENT, message)
+    if not (has_range(call, target, p.rangeIndexDst) and has_range(call, source, p.rangeIndexSrc)):
+        return
+    rows, added = target.rows(p.rangeIndexDst, 1), source.rows(p.rangeIndexSrc, 1)["cells"][0]
+    shared = [
+        raw for raw, column in source.shape.columns.items() if added["count"][column] and raw in target.shape.columns
+    ]
+    added, columns = added[[source.shape.columns[raw] for raw in shared]], [target.shape.columns[raw] for raw in shared]
+    cells = rows["cells"][0]
+    counts = cells["count"][columns]
+    with np.errstate(all="ignore"):
+        for part in ("total", "low", "high"):
+            result = arithmetic(cells[part][columns], counts, added[part] / added["count"])
+            cells[part][columns], cells["count"][columns] = result
+    target.write_rows(p.rangeIndexDst, rows)
+    if shared:
+        target.units = source.units
+        target.save_state()
+
+
+@handles("NVPW_CounterDataCombiner_AccumulateIntoRange", strict=False)
+def accumulate(nvpw: Nvpw, call: Call, p: Params) -> None:
+    _combine(call, p, lambda total, count, mean: (p.dstMultiplier * total + p.srcMultiplier * mean, count + 1))
+
+
+@handles("NVPW_CounterDataCombiner_SumIntoRange", strict=False)
+def sum_into_range(nvpw: Nvpw, call: Call, p: Params) -> None:
+    _combine(call, p, lambda total, count, mean: (total / np.maximum(count, 1) + mean, np.ones_like(count)))
+
+
+@handles(
+    "NVPW_CounterDataCombiner_WeightedSumIntoRange", strict=False, note="Rounds each total, not each instance, down."
+)
+def weighted_sum(nvpw: Nvpw, call: Call, p: Params) -> None:
+    def weighted(total: Values, count: Values, mean: Values) -> tuple[Values, Values]:
+        return np.floor(p.dstMultiplier * total / np.maximum(count, 1) + p.srcMultiplier * mean), np.ones_like(count)
+
+    _combine(call, p, weighted)
+
+
+@handles(
+    "NVPW_CounterDataCombiner_CopyIntoRange", strict=False, note="Answers NOT_IMPLEMENTED, as the real library does."
+)
+def copy_into_range(nvpw: Nvpw, call: Call, p: Params) -> int:
+    _destination(call, p)
+    open_counter_data(call, p.pCounterDataSrc)
+    return Status.NOT_IMPLEMENTED

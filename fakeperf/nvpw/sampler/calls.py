@@ -1,0 +1,197 @@
+"""The sampler's session calls."""
+
+from fakeperf.abi.layout import align
+from fakeperf.abi.memory import bounded
+from fakeperf.core.call import Answer, Call
+from fakeperf.model.device import Gpu
+from fakeperf.nvpw import access
+from fakeperf.nvpw import rules as shared_rules
+from fakeperf.nvpw.config.image_queries import sample_size
+from fakeperf.nvpw.config.rules import INDEX_PAST_END
+from fakeperf.nvpw.images import CounterData
+from fakeperf.nvpw.library import Nvpw
+from fakeperf.nvpw.params import Params
+from fakeperf.nvpw.profiler.session import check_own_session
+from fakeperf.nvpw.registry import handles
+from fakeperf.nvpw.sampler import rules
+from fakeperf.nvpw.sampler.decode import room_in, store
+from fakeperf.nvpw.sampler.devices import BUFFER_STEP, LARGEST_BUFFER, check_made_for, chip_of, gpu_of, read_config
+from fakeperf.nvpw.sampler.images import open_samples
+from fakeperf.nvpw.sampler.record_buffer import count, window
+from fakeperf.nvpw.sampler.session import Event, Sampler, Samplers, Setup, Source
+from fakeperf.nvpw.status import Status
+
+_END_TIMESTAMP_REACHED, _ALL_GIVEN_BYTES_READ, _COUNTER_DATA_FULL, _END_OF_RECORDS = range(1, 5)
+_INFERRED = "Inferred from the header."
+
+
+def _sampler(nvpw: Nvpw, call: Call, p: Params) -> Sampler:
+    return call.process.library(Samplers).of(gpu_of(nvpw, call, p))
+
+
+def _reader(nvpw: Nvpw, call: Call, p: Params) -> Sampler:
+    sampler = _sampler(nvpw, call, p)
+    sampler.admit(call, Event.READ)
+    return sampler
+
+
+def _bad_value(call: Call, what: str) -> Answer:
+    return call.refuse(shared_rules.BAD_VALUE, Status.INVALID_ARGUMENT, f"was given {what}")
+
+
+def _setup(call: Call, p: Params, gpu: Gpu) -> Setup:
+    sources = set(call.memory.read_array(p.pTriggerSources, "I", p.numTriggerSources))
+    timers, mode = sources & {Source.SYSCLK, Source.TIME}, getattr(p, "recordBufferAppendMode", 0)
+    if p.maxNumUndecodedSamplingRanges != 1:
+        raise _bad_value(call, f"maxNumUndecodedSamplingRanges {p.maxNumUndecodedSamplingRanges}, which must be 1")
+    if not sources or not sources <= set(Source) or len(timers) > 1:
+        raise _bad_value(call, f"the trigger sources {sorted(sources)}: it needs one, and at most one interval")
+    if timers and not p.samplingInterval:
+        raise _bad_value(call, "samplingInterval 0")
+    if not p.recordBufferSize or mode > 1:
+        raise _bad_value(call, f"recordBufferSize {p.recordBufferSize} with append mode {mode}")
+    interval_ns = p.samplingInterval if timers else 0
+    if Source.SYSCLK in timers:
+        interval_ns = max(round((p.samplingInterval + 1) * 1000 / gpu.device.core_mhz), 1)
+    size = align(bounded("the record buffer's size", p.recordBufferSize, LARGEST_BUFFER), BUFFER_STEP)
+    return Setup(Source.CPU in sources, interval_ns, size, keep_latest=bool(mode))
+
+
+@handles("NVPW_GPU_PeriodicSampler_BeginSession", "NVPW_GPU_PeriodicSampler_BeginSession_V2")
+def begin_session(nvpw: Nvpw, call: Call, p: Params) -> None:
+    sampler = _sampler(nvpw, call, p)
+    setup = _setup(call, p, sampler.gpu)
+    sampler.admit(call, Event.BEGIN)
+    check_own_session(call, sampler.gpu)
+    if refusal := access.refusal(call, sampler.gpu):
+        raise Answer(refusal)
+    sampler.begin(call, setup)
+
+
+@handles("NVPW_GPU_PeriodicSampler_EndSession")
+def end_session(nvpw: Nvpw, call: Call, p: Params) -> None:
+    sampler = _sampler(nvpw, call, p)
+    sampler.admit(call, Event.END)
+    call.end_session(sampler)
+    sampler.abandon()
+
+
+@handles("NVPW_GPU_PeriodicSampler_SetConfig")
+def set_config(nvpw: Nvpw, call: Call, p: Params) -> None:
+    sampler = _sampler(nvpw, call, p)
+    following, config = sampler.admit(call, Event.SET_CONFIG), read_config(call, p, sampler.gpu)
+    if p.passIndex >= len(config.passes):
+        message = f"was given passIndex {p.passIndex}, and there are {len(config.passes)} passes"
+        raise call.refuse(INDEX_PAST_END, Status.INVALID_ARGUMENT, message)
+    if len(config.passes) > 1:
+        call.flag(rules.SEVERAL_PASSES, f"was given a config of {len(config.passes)} passes")
+    sampler.configure(config.passes[p.passIndex], sample_size(chip_of(nvpw, sampler.gpu), config, p.passIndex))
+    sampler.state = following
+
+
+@handles("NVPW_GPU_PeriodicSampler_StartSampling")
+def start_sampling(nvpw: Nvpw, call: Call, p: Params) -> None:
+    _sampler(nvpw, call, p).start(call)
+
+
+@handles("NVPW_GPU_PeriodicSampler_StopSampling")
+def stop_sampling(nvpw: Nvpw, call: Call, p: Params) -> None:
+    _sampler(nvpw, call, p).stop(call)
+
+
+@handles("NVPW_GPU_PeriodicSampler_CpuTrigger")
+def cpu_trigger(nvpw: Nvpw, call: Call, p: Params) -> None:
+    _sampler(nvpw, call, p).trigger(call)
+
+
+@handles("NVPW_GPU_PeriodicSampler_GetGpuTimestamp")
+def get_gpu_timestamp(nvpw: Nvpw, call: Call, p: Params) -> None:
+    _reader(nvpw, call, p)
+    p.timestamp = max(nvpw.computer.clock.now_ns, 0)
+
+
+@handles("NVPW_GPU_PeriodicSampler_GetRecordBufferStatus")
+def get_status(nvpw: Nvpw, call: Call, p: Params) -> None:
+    sampler = _reader(nvpw, call, p)
+    sampler.poll(call, "status")
+    p.totalSize, p.usedSize, p.overflow = sampler.buffer.size, sampler.buffer.used_bytes, sampler.buffer.overflow
+
+
+@handles("NVPW_GPU_PeriodicSampler_GetRecordBufferStatus_V2")
+def get_status_v2(nvpw: Nvpw, call: Call, p: Params) -> None:
+    sampler = _reader(nvpw, call, p)
+    sampler.poll(call, "status")
+    buffer = sampler.buffer
+    p.totalSize = buffer.size
+    if p.queryNumUnreadBytes:
+        p.numUnreadBytes = buffer.used_bytes
+    if p.queryOverflow:
+        p.overflow = buffer.overflow
+    if p.queryWriteOffset:
+        p.writeOffset = buffer.offset(buffer.written)
+    if p.queryReadOffset:
+        p.readOffset = buffer.offset(buffer.read)
+
+
+@handles("NVPW_GPU_PeriodicSampler_AcknowledgeRecordBuffer")
+def acknowledge(nvpw: Nvpw, call: Call, p: Params) -> None:
+    buffer = _reader(nvpw, call, p).buffer
+    if p.numBytes > buffer.used_bytes:
+        raise _bad_value(call, f"{p.numBytes} bytes to free, and {buffer.used_bytes} are in use")
+    buffer.free(p.numBytes // buffer.record_size)
+
+
+@handles("NVPW_GPU_PeriodicSampler_SetRecordBufferReadOffset", note=_INFERRED)
+def set_read_offset(nvpw: Nvpw, call: Call, p: Params) -> None:
+    buffer = _reader(nvpw, call, p).buffer
+    if p.readOffset >= buffer.size:
+        raise _bad_value(call, f"the offset {p.readOffset} in a buffer of {buffer.size} bytes")
+    buffer.seek(p.readOffset)
+
+
+def _begin_decode(nvpw: Nvpw, call: Call, p: Params) -> tuple[Sampler, CounterData]:
+    sampler, image = _reader(nvpw, call, p), open_samples(call, p)
+    check_made_for(call, sampler.gpu, "counter data image", image.shape.chip)
+    sampler.need_device(call)
+    sampler.poll(call, "decode")
+    return sampler, image
+
+
+def _consume(sampler: Sampler, records: int) -> bool:
+    """Whether these were the last records of a stopped range."""
+    sampler.buffer.read += records
+    finished = bool(records) and sampler.range_undecoded and sampler.buffer.read == sampler.buffer.written
+    sampler.range_undecoded &= not finished
+    return finished
+
+
+@handles("NVPW_GPU_PeriodicSampler_DecodeCounters", "NVPW_GPU_PeriodicSampler_DecodeCounters_V2")
+def decode(nvpw: Nvpw, call: Call, p: Params) -> None:
+    sampler, image = _begin_decode(nvpw, call, p)
+    buffer, room = sampler.buffer, room_in(image)
+    unread = buffer.unread()
+    kept = unread if room is None else window(unread, 0, room)
+    consumed = count(kept if getattr(p, "doNotDropSamples", False) else unread)
+    store(nvpw, call, sampler, image, kept, zero_start=False)
+    p.numRangesDecoded = int(_consume(sampler, consumed))
+    buffer.free(buffer.read - buffer.freed)
+    p.recordBufferOverflow, p.numSamplesMerged = buffer.overflow, 0
+    p.numSamplesDropped = min(consumed - count(kept), LARGEST_BUFFER)
+
+
+@handles("NVPW_GPU_PeriodicSampler_DecodeCounters_V3", note="Decoding by timestamp is inferred from the header.")
+def decode_v3(nvpw: Nvpw, call: Call, p: Params) -> None:
+    sampler, image = _begin_decode(nvpw, call, p)
+    unread, room = sampler.buffer.unread(), room_in(image)
+    skipped = sum(run.ended_by(p.readStartpointTimestamp - 1) for run in unread)
+    in_time = sum(run.ended_by(p.readEndpointTimestamp) for run in unread)
+    limits = {_ALL_GIVEN_BYTES_READ: p.numBytesToRead // sampler.buffer.record_size, _END_OF_RECORDS: count(unread)}
+    if p.readEndpointTimestamp:
+        limits[_END_TIMESTAMP_REACHED] = in_time
+    if room is not None:
+        limits[_COUNTER_DATA_FULL] = skipped + room
+    p.decodeStopReason = min(limits, key=limits.__getitem__)
+    consumed = limits[p.decodeStopReason]
+    store(nvpw, call, sampler, image, window(unread, skipped, consumed), zero_start=True)
+    _consume(sampler, consumed)
+    p.numSamplesMerged, p.numBytesConsumed = 0, consumed * sampler.buffer.record_size

@@ -1,0 +1,90 @@
+"""What the sampler says about a GPU with no session open."""
+
+from fakeperf.abi.layout import align
+from fakeperf.abi.memory import bounded
+from fakeperf.core.call import Answer, Call
+from fakeperf.core.errors import quote
+from fakeperf.model.device import Gpu
+from fakeperf.nvpw import access, rules
+from fakeperf.nvpw.catalog import Chip, Family
+from fakeperf.nvpw.config.image_queries import sample_size
+from fakeperf.nvpw.config.listing import fill
+from fakeperf.nvpw.images import Config, read_description
+from fakeperf.nvpw.library import Nvpw
+from fakeperf.nvpw.params import Params
+from fakeperf.nvpw.registry import handles
+from fakeperf.nvpw.sampler.session import Source
+from fakeperf.nvpw.status import Status
+
+BUFFER_STEP = 1 << 16
+LARGEST_BUFFER = (1 << 32) - BUFFER_STEP
+
+
+def gpu_of(nvpw: Nvpw, call: Call, p: Params) -> Gpu:
+    nvpw.require_driver(call, None)
+    return nvpw.gpu(call, p.deviceIndex)
+
+
+def chip_of(nvpw: Nvpw, gpu: Gpu) -> Chip:
+    chip = nvpw.catalogs.chip(gpu.device.chip)
+    if chip is None or not chip.sample_bytes:
+        raise Answer(Status.UNSUPPORTED_GPU)
+    return chip
+
+
+def check_made_for(call: Call, gpu: Gpu, what: str, chip: str, family: Family = Family.GRAPHICS) -> None:
+    if chip != gpu.device.chip:
+        message = f"was given a {what} for {quote(chip)} on a {gpu.device.chip}"
+        raise call.refuse(rules.WRONG_CHIP, Status.INVALID_ARGUMENT, message)
+    if family is not Family.GRAPHICS:
+        raise call.refuse(rules.WRONG_FAMILY, Status.INVALID_ARGUMENT, f"was given a {what} for CUDA")
+
+
+def read_config(call: Call, p: Params, gpu: Gpu) -> Config:
+    config = read_description(call, Config, p.pConfig, p.configSize)
+    check_made_for(call, gpu, "config", config.chip, config.family)
+    return config
+
+
+@handles("NVPW_GPU_PeriodicSampler_IsGpuSupported")
+def is_gpu_supported(nvpw: Nvpw, call: Call, p: Params) -> None:
+    access.report_support(call, p, gpu_of(nvpw, call, p), architecture_supported=True)
+
+
+@handles("NVPW_GPU_PeriodicSampler_IsRecordBufferKeepLatestModeSupported")
+def is_keep_latest_supported(nvpw: Nvpw, call: Call, p: Params) -> None:
+    gpu_of(nvpw, call, p)
+    p.isSupported = True
+
+
+@handles("NVPW_GPU_PeriodicSampler_GetSupportedTriggerSources")
+def get_trigger_sources(nvpw: Nvpw, call: Call, p: Params) -> None:
+    gpu_of(nvpw, call, p)
+    p.numTriggerSources = fill(call, p.pTriggerSources, p.numTriggerSources, "I", list(Source))
+
+
+@handles("NVPW_GPU_PeriodicSampler_GetCounterAvailability")
+def get_counter_availability(nvpw: Nvpw, call: Call, p: Params) -> int | None:
+    gpu = gpu_of(nvpw, call, p)
+    if not p.pCounterAvailabilityImage:
+        p.counterAvailabilityImageSize = access.AVAILABILITY_SIZE
+    elif refusal := access.refusal(call, gpu):
+        return refusal
+    else:
+        access.copy_availability(call, p, gpu)
+    return None
+
+
+@handles("NVPW_GPU_PeriodicSampler_CalculateRecordBufferSize")
+def calculate_record_buffer_size(nvpw: Nvpw, call: Call, p: Params) -> None:
+    gpu = gpu_of(nvpw, call, p)
+    chip = chip_of(nvpw, gpu)
+    if not p.maxNumUndecodedSamples:
+        raise call.refuse(rules.BAD_VALUE, Status.INVALID_ARGUMENT, "was given maxNumUndecodedSamples 0")
+    if p.pConfig:
+        config = read_config(call, p, gpu)
+        each = max(sample_size(chip, config, index) for index in range(len(config.passes)))
+    else:
+        each = sum(chip.sample_bytes.values())
+    samples = bounded("the number of undecoded samples", p.maxNumUndecodedSamples, LARGEST_BUFFER)
+    p.recordBufferSize = min(align(samples * each, BUFFER_STEP), LARGEST_BUFFER)

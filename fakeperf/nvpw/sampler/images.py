@@ -1,0 +1,98 @@
+"""Making and reading the sampler's counter data images."""
+
+import numpy as np
+
+from fakeperf.core.call import Answer, Call
+from fakeperf.nvpw import rules
+from fakeperf.nvpw.catalog import Family
+from fakeperf.nvpw.images import CounterData, Mode, Prefix, Shape, open_counter_data, read_description
+from fakeperf.nvpw.images.access import check_alignment
+from fakeperf.nvpw.library import Nvpw
+from fakeperf.nvpw.params import Params, read_struct
+from fakeperf.nvpw.profiler.rules import NO_SUCH_RANGE
+from fakeperf.nvpw.registry import handles
+from fakeperf.nvpw.sampler.devices import check_made_for, gpu_of
+from fakeperf.nvpw.status import Status
+
+_MODES = (Mode.LINEAR_SAMPLES, Mode.CIRCULAR_SAMPLES)
+
+
+def _shape(nvpw: Nvpw, call: Call, p: Params) -> Shape:
+    gpu = gpu_of(nvpw, call, p)
+    options = read_struct(call, "NVPW_GPU_PeriodicSampler_CounterDataImageOptions", p.pOptions, strict=True)
+    prefix = read_description(call, Prefix, options.pCounterDataPrefix, options.counterDataPrefixSize)
+    check_made_for(call, gpu, "prefix", prefix.chip)
+    if options.appendMode >= len(_MODES):
+        raise call.refuse(rules.BAD_VALUE, Status.INVALID_ARGUMENT, f"was given appendMode {options.appendMode}")
+    return Shape(prefix.chip, prefix.counters, Family.GRAPHICS, _MODES[options.appendMode], options.maxSamples)
+
+
+@handles("NVPW_GPU_PeriodicSampler_CounterDataImage_CalculateSize")
+def calculate_size(nvpw: Nvpw, call: Call, p: Params) -> None:
+    p.counterDataImageSize = _shape(nvpw, call, p).size
+
+
+@handles("NVPW_GPU_PeriodicSampler_CounterDataImage_Initialize")
+def initialize(nvpw: Nvpw, call: Call, p: Params) -> None:
+    shape = _shape(nvpw, call, p)
+    if p.counterDataImageSize < shape.size:
+        message = f"was given {p.counterDataImageSize} bytes for an image of {shape.size}"
+        raise call.refuse(rules.BUFFER_SHORT, Status.ERROR, message)
+    check_alignment(call, p.pCounterDataImage)
+    image = CounterData.initialize(call.memory, p.pCounterDataImage, shape)
+    image.units = gpu_of(nvpw, call, p).device.units
+    image.save_state()
+
+
+def open_samples(call: Call, p: Params) -> CounterData:
+    image = open_counter_data(call, p.pCounterDataImage, getattr(p, "counterDataImageSize", None))
+    if image.shape.mode not in _MODES:
+        message = "was given the range profiler's counter data image in place of the sampler's"
+        raise call.refuse(rules.IMAGE_WRONG_KIND, Status.INVALID_ARGUMENT, message)
+    return image
+
+
+def _sample(call: Call, p: Params, status_past_end: Status = Status.SUCCESS) -> np.void:
+    image = open_samples(call, p)
+    if p.rangeIndex >= image.capacity:
+        call.flag(NO_SUCH_RANGE, f"was given rangeIndex {p.rangeIndex}, and the image has {image.capacity} slots")
+        raise Answer(status_past_end)
+    row: np.void = image.rows(p.rangeIndex, 1)[0]
+    return row
+
+
+@handles("NVPW_PeriodicSampler_CounterData_GetInfo")
+def get_info(nvpw: Nvpw, call: Call, p: Params) -> None:
+    image = open_samples(call, p)
+    p.numTotalRanges, p.numPopulatedRanges, p.numCompletedRanges = image.capacity, image.num_ranges, image.num_completed
+
+
+@handles("NVPW_PeriodicSampler_CounterData_GetSampleTime")
+def get_sample_time(nvpw: Nvpw, call: Call, p: Params) -> None:
+    sample = _sample(call, p)
+    p.timestampStart, p.timestampEnd = int(sample["start"]), int(sample["end"])
+
+
+@handles("NVPW_PeriodicSampler_CounterData_GetTriggerCount")
+def get_trigger_count(nvpw: Nvpw, call: Call, p: Params) -> None:
+    p.triggerCount = int(_sample(call, p)["trigger"])
+
+
+@handles("NVPW_PeriodicSampler_CounterData_IsDataComplete")
+def is_data_complete(nvpw: Nvpw, call: Call, p: Params) -> None:
+    p.isComplete = bool(_sample(call, p, Status.INVALID_ARGUMENT)["complete"])
+
+
+@handles("NVPW_PeriodicSampler_CounterData_TrimInPlace")
+def trim(nvpw: Nvpw, call: Call, p: Params) -> None:
+    image = open_samples(call, p)
+    if not image.wraps:
+        image.capacity = image.num_ranges
+        image.save_state()
+    p.counterDataImageTrimmedSize = image.size
+
+
+@handles("NVPW_PeriodicSampler_CounterData_GetDelimiters", note="There are none: the GPU sampler cannot insert any.")
+def get_delimiters(nvpw: Nvpw, call: Call, p: Params) -> None:
+    open_samples(call, p)
+    p.numDelimiters = 0

@@ -1,0 +1,74 @@
+"""NVPW's metrics for a test or a user to look at without a client."""
+
+from collections.abc import Iterable, Sequence
+from copy import deepcopy
+from functools import cached_property
+
+from fakeperf.model import api
+from fakeperf.model.computer import Computer
+from fakeperf.model.device import Device
+from fakeperf.model.ranges import Pushes, RangePath
+from fakeperf.model.workload import Pin, Workload
+from fakeperf.nvpw.catalog import Catalogs, Chip, Family, Metrics, MetricType, Request
+from fakeperf.nvpw.values.collect import collect, meanings_on
+from fakeperf.nvpw.values.describe import describe, spell_units
+from fakeperf.nvpw.values.formulas import Readings, UserData, formula
+
+_USUAL_SUFFIX = {
+    MetricType.COUNTER: ".sum",
+    MetricType.RATIO: ".pct",
+    MetricType.THROUGHPUT: ".avg.pct_of_peak_sustained_elapsed",
+}
+
+
+class NvpwMetrics(api.Metrics):
+    def __init__(self, computer: Computer, device: Device, family: Family) -> None:
+        self.label = f"nvpw-{family}"
+        self._computer = computer
+        self._device = device
+        self._family = family
+
+    @cached_property
+    def _chip(self) -> Chip:
+        chip = Catalogs(self._computer.settings.catalogs).chip(self._device.chip)
+        assert chip, "every device's chip is shipped"
+        return chip
+
+    @property
+    def _metrics(self) -> Metrics:
+        return self._chip.metrics(self._family)
+
+    def _request(self, metric: str) -> Request:
+        request = self._metrics.parse(metric)
+        assert request, "callers ask `knows` first"
+        return request
+
+    def names(self) -> Iterable[str]:
+        return (name + suffix for kind, suffix in _USUAL_SUFFIX.items() for name in self._metrics.names(kind))
+
+    def knows(self, metric: str) -> bool:
+        return self._metrics.parse(metric) is not None
+
+    def describe(self, metric: str) -> api.MetricInfo:
+        metrics, request, raw = self._metrics, self._request(metric), self._chip.raw_counters(self._family)
+        needed = [raw.position(name) for name in metrics.dependencies(request).required if name in raw]
+        passes = len(self._chip.constraints(self._family).place((), needed))
+        words = describe(metrics, request.type, request.metric_index)
+        return api.MetricInfo(metric, spell_units(metrics, request), max(passes, 1), words)
+
+    def check_pins(self, pins: Sequence[Pin]) -> None:
+        if pins:
+            # On a copy, since a check must not count as a use of the declared work.
+            workload, path = deepcopy(self._computer.workload), (pins[-1].range,)
+            workload.pins = deepcopy(list(pins))
+            self._evaluate(workload, pins[-1].metric, path, {path: 1})
+
+    def expected(self, metric: str, path: RangePath, pushes: Pushes) -> float:
+        return self._evaluate(deepcopy(self._computer.workload), metric, path, pushes)
+
+    def _evaluate(self, workload: Workload, metric: str, path: RangePath, pushes: Pushes) -> float:
+        request = self._request(metric)
+        raws = self._metrics.dependencies(request).required
+        cells = collect(workload, self._device, self._chip, self._family, raws, pushes)[list(pushes).index(path)]
+        meanings = meanings_on(self._device, self._chip, self._family)
+        return formula(meanings, request)(Readings.of(dict.fromkeys(raws, True), cells, UserData()))
