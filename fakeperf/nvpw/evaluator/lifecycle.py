@@ -64,10 +64,12 @@ def calculate_scratch_size(nvpw: Nvpw, call: Call, p: Params) -> None:
 @handles("NVPW_{}_MetricsEvaluator_Initialize")
 def initialize(nvpw: Nvpw, call: Call, p: Params) -> None:
     call.memory.read(p.pScratchBuffer, 1)
-    evaluator = MetricsEvaluator(_chip(nvpw, call, p), flavour_of(call.function).family, p.pScratchBuffer)
-    if p.scratchBufferSize < SCRATCH_SIZE:
+    # The real library refuses a size of 0 before it looks at the chip, and any other short size after.
+    chip = _chip(nvpw, call, p) if p.scratchBufferSize else None
+    if chip is None or p.scratchBufferSize < SCRATCH_SIZE:
         message = f"was given {p.scratchBufferSize} bytes for a scratch buffer of {SCRATCH_SIZE}"
         raise call.refuse(shared_rules.BUFFER_SHORT, Status.INVALID_ARGUMENT, message)
+    evaluator = MetricsEvaluator(chip, flavour_of(call.function).family, p.pScratchBuffer)
     if p.pCounterDataImage:
         evaluator.knows_device = evaluator.check_image(call, open_counter_data(call, p.pCounterDataImage))
     call.memory.read(p.pScratchBuffer + SCRATCH_SIZE - 1, 1)

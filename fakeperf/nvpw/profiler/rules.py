@@ -164,8 +164,8 @@ FEWER_NODES_THAN_RANGES = Rule(
 )  # fmt: skip
 NO_SUCH_RANGE = Rule(
     "NVPW-NO-SUCH-RANGE", ERROR, MEASURED,
-    "Descriptions were asked for a range that the image lacks.",
-    "The real library hangs.",
+    "A range or sample was asked for that the image lacks.",
+    "The real library hangs when asked for its descriptions, and otherwise answers with NaN or nothing.",
     "Keep rangeIndex below NVPW_CounterData_GetNumRanges.",
 )  # fmt: skip
 DESCRIPTIONS_CUT = Rule(

@@ -103,7 +103,7 @@ def test_asking_what_is_schedulable_changes_nothing_and_is_no_mistake(machine, n
 
 
 def test_an_unschedulable_metric(machine, nv):
-    machine.fault("unschedulable-metric", metric="pcie__read_bytes")
+    machine.fault("unschedulable-metric", metric="pcie__read_bytes.sum")
     config = CounterConfig(nv)
     config.begin(PCI, SM_A)
     assert (config.schedulable(PCIE), config.add(PCIE), config.add(INSTRUCTIONS)) == (False, ERROR, OK)

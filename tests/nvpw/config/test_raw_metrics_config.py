@@ -160,7 +160,7 @@ def test_a_short_buffer_is_left_alone(machine, nv):
     assert rules(machine) == ["NVPW-BUFFER-SHORT"]
 
 
-@pytest.mark.parametrize("metric", ["lts__t_sector_hit_rate", "lts__t_sector_hit_rate.pct"])
+@pytest.mark.parametrize("metric", ["lts__t_sector_hit_rate.ratio", "lts__t_sector_hit_rate.pct"])
 def test_an_unschedulable_metric_fails_alone_and_is_no_violation(machine, nv, metric):
     machine.fault("unschedulable-metric", metric=metric)
     config, refused = Config(nv, "CUDA"), needs("lts__t_sector_hit_rate.pct", Family.COMPUTE)

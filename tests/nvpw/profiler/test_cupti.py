@@ -78,7 +78,7 @@ def test_a_whole_session_decodes_as_each_pass_ends(machine, context):
     assert set(cupti.do(f"BeginSession SetConfig {PASS}", ctx=context)) == {"SUCCESS"}
     assert cupti.collected() == {"a": [True, False]}
     assert set(cupti.do(f"{PASS} FlushCounterData UnsetConfig EndSession", ctx=context)) == {"SUCCESS"}
-    assert (cupti.collected(), rules(machine)) == ({"a": [True, True]}, [])
+    assert (cupti.collected(), rules(machine)) == ({"a": [True, True]}, ["NVPW-NOT-COLLECTED"])
 
 
 def test_statuses_before_during_and_after_a_session(machine):

@@ -87,7 +87,7 @@ def test_ranges_that_differ_leave_nan(machine):
     rig.one_pass(["a", "b"])
     rig.one_pass(["b", "c"])
     assert rig.collected() == {"a": [True, False], "b": [True, True], "c": [False, True]}
-    assert rules(machine) == ["NVPW-RANGES-DIFFER"]
+    assert rules(machine) == ["NVPW-RANGES-DIFFER", "NVPW-NOT-COLLECTED"]
 
 
 def test_ranges_may_change_order_in_a_round_and_change_between_rounds(machine):
