@@ -6,7 +6,7 @@ import pytest
 from fakeperf import Binding, Machine
 from fakeperf.core.dispatch import Dispatcher
 from fakeperf.nvpw.tables import nvpw_abi
-from tests.support import FIXTURES
+from tests.support import FIXTURES, identity
 
 
 @pytest.fixture
@@ -51,7 +51,7 @@ def called_functions():
     called, dispatch = set(), Dispatcher.call
 
     def recording(dispatcher, process, surface, function, *rest):
-        called.add(function)
+        called.add(identity(surface, function))
         return dispatch(dispatcher, process, surface, function, *rest)
 
     with pytest.MonkeyPatch.context() as patch:

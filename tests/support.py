@@ -20,3 +20,8 @@ def errors(machine):
 def status(params):
     """An NVPW call's status without its prefix."""
     return params.status.removeprefix("NVPA_STATUS_")
+
+
+def identity(surface, function):
+    """A function as the coverage proof counts it. NVPM's two generations use the same names."""
+    return f"{function} ({surface.name})" if surface.name.startswith("nvpm") else function

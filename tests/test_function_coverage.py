@@ -3,6 +3,7 @@
 import pytest
 
 from scripts.generate_docs import every_surface
+from tests.support import identity
 
 
 def test_the_suite_calls_every_function_of_every_library(request, called_functions):
@@ -14,5 +15,5 @@ def test_the_suite_calls_every_function_of_every_library(request, called_functio
         or hasattr(request.config, "workerinput")
     ):
         pytest.skip("needs the whole suite, in one process")
-    exported = {function for surface in every_surface() for function in surface.functions}
+    exported = {identity(surface, function) for surface in every_surface() for function in surface.functions}
     assert sorted(exported - called_functions) == []

@@ -70,7 +70,7 @@ class Dispatcher:
     def _inject_faults(self, call: Call) -> None:
         if not self.offers(call.surface, call.function):
             raise Answer(call.surface.fallbacks.unavailable)
-        if (injected := self.faults.status_for(call.function)) is not None:
+        if (injected := self.faults.status_for(call.surface.name, call.function)) is not None:
             call.process.faulted.add(call.function)
             raise Answer(injected)
 

@@ -55,8 +55,8 @@ class StatusFault:
 
     call: str
     status: str
-    codes: Mapping[str, int]
-    """The status's number for each function that `call` matches."""
+    codes: Mapping[tuple[str, str], int]
+    """The status's number for each surface and function that `call` matches."""
     trigger: Trigger
 
     def __str__(self) -> str:
@@ -90,12 +90,13 @@ class Faults:
         self.statuses: list[StatusFault] = []
         self.presets: list[PresetFault] = []
 
-    def status_for(self, function: str) -> int | None:
+    def status_for(self, surface: str, function: str) -> int | None:
         """The status to inject into this call. Every fault counts the call; the first that strikes is used."""
         struck = [
-            fault.codes[function]
+            fault.codes[surface, function]
             for fault in self.statuses
-            if function in fault.codes and fault.trigger.strikes_now(f"{self.seed} {fault.call} {fault.status}")
+            if (surface, function) in fault.codes
+            and fault.trigger.strikes_now(f"{self.seed} {fault.call} {fault.status}")
         ]
         return struck[0] if struck else None
 

@@ -124,7 +124,7 @@ HANDLE_LEAKED = Rule(
     "An object was never destroyed.",
     "The real library keeps its memory until the process ends.",
     "Destroy it when done.",
-    excused_by=("*Destroy*", "*Delete*", "*Close*"),
+    excused_by=("*Destroy*", "*Delete*", "*Close*", "*Shutdown"),
 )  # fmt: skip
 UNMATCHED = Rule(
     "SCENARIO-UNMATCHED", WARNING, INFERRED,

@@ -7,9 +7,10 @@ from fakeperf.model.api import Metrics
 from fakeperf.model.computer import Computer
 from fakeperf.model.device import Gpu
 from fakeperf.model.settings import Settings
+from fakeperf.nvpm.api import API as NVPM
 from fakeperf.nvpw.api import API as NVPW
 
-APIS = (NVPW, GPA)
+APIS = (NVPW, GPA, NVPM)
 
 
 def surfaces(settings: Settings) -> list[Surface]:

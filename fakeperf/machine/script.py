@@ -80,10 +80,12 @@ class Script:
         """
         functions = self._functions(call)
         if type(status) is int and -(2**31) <= status < 2**31:
-            codes = {name: status for _, name in functions}
+            codes = {(surface.name, name): status for surface, name in functions}
         else:
             codes = {
-                name: surface.statuses[str(status)] for surface, name in functions if status in list(surface.statuses)
+                (surface.name, name): surface.statuses[str(status)]
+                for surface, name in functions
+                if status in list(surface.statuses)
             }
         if not codes:
             raise unknown("status", str(status), {name for surface, _ in functions for name in surface.statuses})

@@ -11,6 +11,8 @@ from fakeperf.model.ranges import Pushes
 from fakeperf.model.settings import Settings
 from fakeperf.model.workload import Workload
 
+_REMEMBERED_INTERVALS = 4096
+
 
 class Computer:
     def __init__(self, settings: Settings, seed: int) -> None:
@@ -21,6 +23,8 @@ class Computer:
         self.workload = Workload(seed)
         self.last_pass: Pushes = {}
         """The ranges of the pass that ended last, from which a test's expected values learn a range's children."""
+        self.intervals: dict[str, int] = {}
+        """The nanoseconds that the latest samples covered, which their expected values need."""
 
     def __deepcopy__(self, memo: object) -> Self:
         return self
@@ -28,6 +32,12 @@ class Computer:
     @property
     def seed(self) -> int:
         return self.workload.seed
+
+    def note_interval(self, sample: str, nanoseconds: int) -> None:
+        self.intervals.pop(sample, None)
+        self.intervals[sample] = nanoseconds
+        if len(self.intervals) > _REMEMBERED_INTERVALS:
+            del self.intervals[next(iter(self.intervals))]
 
     @contextmanager
     def temporary_script(self, seed: int) -> Iterator[None]:
@@ -45,7 +55,7 @@ class Computer:
             yield
         finally:
             workload.seed, faults.statuses, faults.presets, workload.pins, workload.declarations = saved
-            faults.seed, self.last_pass = workload.seed, {}
+            faults.seed, self.last_pass, self.intervals = workload.seed, {}, {}
 
     def script(self) -> Iterator[tuple[object, bool]]:
         """Each fault, pin and declaration of work, and whether it has applied to anything."""

@@ -136,6 +136,12 @@ class GpaWalk(Walk):
 
 
 class NvpmWalk(GpaWalk):
+    changes_state_on_failure = ("EndExperiment",)
+
+    def learn_handles(self):
+        super().learn_handles()
+        self.known["NVPMContext"] = self.known["&Context"][-2:]
+
     def prepare(self):
         self.known.update(
             dict.fromkeys(

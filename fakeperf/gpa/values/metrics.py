@@ -53,7 +53,7 @@ class GpaMetrics(Metrics):
 
     def expected(self, metric: str, path: RangePath, pushes: Pushes) -> float:
         """Samples do not nest, so `pushes` changes nothing."""
-        catalog, workload = self._catalog, self._computer.workload
+        catalog, workload = self._catalog, deepcopy(self._computer.workload)
         counter = counters_by_name(catalog)[metric.lower()]
         rows = evaluate(workload, self._device, catalog, [counter], [path], pins_on(workload, catalog, path))
         value: float = rows.view(np.dtype(counter.data_type)).item()

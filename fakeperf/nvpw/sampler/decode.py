@@ -54,6 +54,8 @@ def _rows(nvpw: Nvpw, sampler: Sampler, image: CounterData, runs: list[Run]) -> 
     assert chip is not None
     pushes: Pushes = {(f"sample/{sample.trigger}",): 1 for sample in samples}
     durations = np.array([sample.first_end_ns - sample.start_ns for sample in samples], np.float64)
+    for (name,), duration in zip(pushes, durations, strict=True):
+        nvpw.computer.note_interval(name, int(duration))
     rows["cells"][:, [shape.columns[raw] for raw in shared]] = values.collect(
         nvpw.computer.workload, device, chip, Family.GRAPHICS, shared, pushes, durations
     )

@@ -4,10 +4,12 @@ from collections.abc import Iterable, Sequence
 from copy import deepcopy
 from functools import cached_property
 
+import numpy as np
+
 from fakeperf.model import api
 from fakeperf.model.computer import Computer
 from fakeperf.model.device import Device
-from fakeperf.model.ranges import Pushes, RangePath
+from fakeperf.model.ranges import Pushes, RangePath, spell
 from fakeperf.model.workload import Pin, Workload
 from fakeperf.nvpw.catalog import Catalogs, Chip, Family, Metrics, MetricType, Request
 from fakeperf.nvpw.values.collect import collect, meanings_on
@@ -69,6 +71,11 @@ class NvpwMetrics(api.Metrics):
     def _evaluate(self, workload: Workload, metric: str, path: RangePath, pushes: Pushes) -> float:
         request = self._request(metric)
         raws = self._metrics.dependencies(request).required
-        cells = collect(workload, self._device, self._chip, self._family, raws, pushes)[list(pushes).index(path)]
+        durations = None
+        if (interval := self._computer.intervals.get(spell(path))) is not None:
+            path = (spell(path),)
+            pushes, durations = {path: 1}, np.array([float(interval)])
+        rows = collect(workload, self._device, self._chip, self._family, raws, pushes, durations)
+        cells = rows[list(pushes).index(path)]
         meanings = meanings_on(self._device, self._chip, self._family)
         return formula(meanings, request)(Readings.of(dict.fromkeys(raws, True), cells, UserData()))

@@ -1,0 +1,124 @@
+"""Experiments, their passes and their objects."""
+
+from collections import Counter as Tally
+
+from fakeperf.abi.memory import bounded
+from fakeperf.core.call import Call
+from fakeperf.core.presets import Preset
+from fakeperf.nvpm import rules
+from fakeperf.nvpm.catalog import passes_for
+from fakeperf.nvpm.context import Context, Experiment, Results
+from fakeperf.nvpm.registry import nvpm_call
+from fakeperf.nvpm.states import Event, State, step
+from fakeperf.nvpm.status import refuse
+from fakeperf.nvpm.tables import TABLE
+
+
+@nvpm_call(flat="AllocObjects", table="ReserveObjects")
+@nvpm_call("DeleteObjects")
+def set_objects(context: Context, call: Call, count: int = 1) -> None:
+    context.check(call, Event.CONFIGURE)
+    if count < 1:
+        raise refuse(call, rules.INVALID_PARAMETER, f"was asked for {count} objects")
+    context.object_count = bounded("the number of objects", count)
+    context.results = Results()
+
+
+@nvpm_call("BeginExperiment")
+def begin_experiment(context: Context, call: Call, output: int) -> None:
+    following = step(call, context.state, Event.BEGIN_EXPERIMENT)
+    context.need_counters(call)
+    experiment = Experiment(passes_for(context.enabled))
+    call.memory.write_value(output, "I", experiment.passes)
+    if not context.enabled:
+        call.flag(rules.NO_COUNTERS, "began an experiment that collects nothing")
+    context.state, context.experiment, context.gpu.owner = following, experiment, context.siblings
+    context.results = Results(tuple(context.enabled), context.object_count, complete=False)
+    call.begin_session(context, rules.EXPERIMENT_LEFT_OPEN, "an experiment")
+
+
+@nvpm_call("EndExperiment")
+def end_experiment(context: Context, call: Call) -> None:
+    experiment = context.experiment
+    if context.state in (State.IN_PASS, State.IN_OBJECT):
+        call.flag(rules.PASS_OPEN_AT_END_EXPERIMENT, f"came with pass {experiment.next_pass} still open")
+        _close_pass(context, call)
+    context.check(call, Event.END_EXPERIMENT)
+    call.end_session(context)
+    context.abandon()
+    if experiment.next_pass < experiment.passes:
+        message = f"came after {experiment.next_pass} of {experiment.passes} passes"
+        raise refuse(call, rules.EXPERIMENT_INCOMPLETE, message)
+    _publish(context, call)
+
+
+def _publish(context: Context, call: Call) -> None:
+    results, gpu, drawn = context.results, context.gpu.index, list(context.experiment.first_objects.items())
+    if dropped := call.preset(Preset.DROPPED_RANGES, gpu):
+        drawn = drawn[: max(len(drawn) - dropped.options["ranges"], 0)]
+    if late := call.preset(Preset.RESULTS_LATE, gpu):
+        results.polls_left = late.options["polls"]
+    results.overflowed = overflows(context, call)
+    results.drawn, results.complete = dict(drawn), True
+
+
+def overflows(context: Context, call: Call) -> bool:
+    """Only the table interface has a flag to show it."""
+    return context.catalog.generation == TABLE and call.preset(Preset.BUFFER_OVERFLOW, context.gpu.index) is not None
+
+
+@nvpm_call("BeginPass")
+def begin_pass(context: Context, call: Call, index: int) -> None:
+    following, experiment = step(call, context.state, Event.BEGIN_PASS), context.experiment
+    if index != experiment.next_pass or index >= experiment.passes:
+        due = f"pass {experiment.next_pass} is next" if experiment.next_pass < experiment.passes else "all have run"
+        raise refuse(call, rules.INVALID_PASS, f"was given pass {index} of {experiment.passes}, and {due}")
+    context.need_gpu(call)
+    context.state, experiment.objects = following, Tally()
+
+
+@nvpm_call("EndPass")
+def end_pass(context: Context, call: Call, index: int) -> None:
+    if context.state is not State.IN_OBJECT:
+        context.check(call, Event.END_PASS)
+    if index != context.experiment.next_pass:
+        raise refuse(call, rules.INVALID_PASS, f"was given pass {index}, and {context.experiment.next_pass} is open")
+    _close_pass(context, call)
+
+
+def _close_pass(context: Context, call: Call) -> None:
+    experiment = context.experiment
+    if context.state is State.IN_OBJECT:
+        message = f"ended pass {experiment.next_pass} with object {experiment.open_object} still open"
+        call.flag(rules.OBJECT_OPEN_AT_END_PASS, message)
+    objects = experiment.objects or Tally([0])
+    first = experiment.first_objects = experiment.first_objects or objects
+    if differing := sorted((objects - first) + (first - objects)):
+        number = differing[0]
+        counts = f"{objects[number]} times in pass {experiment.next_pass}, and {first[number]} times in pass 0"
+        call.flag(rules.OBJECTS_DIFFER, f"found object {number} {counts}")
+    context.computer.last_pass = {(str(number),): times for number, times in objects.items()}
+    experiment.next_pass += 1
+    context.state = State.IN_EXPERIMENT
+
+
+@nvpm_call("BeginObject")
+def begin_object(context: Context, call: Call, number: int) -> None:
+    following = step(call, context.state, Event.BEGIN_OBJECT)
+    require_object(call, number, context.object_count)
+    context.state, context.experiment.open_object = following, number
+    context.experiment.objects[number] += 1
+
+
+@nvpm_call("EndObject")
+def end_object(context: Context, call: Call, number: int) -> None:
+    following = step(call, context.state, Event.END_OBJECT)
+    if number != context.experiment.open_object:
+        message = f"was given object {number}, and {context.experiment.open_object} is open"
+        raise refuse(call, rules.INVALID_OBJECT, message)
+    context.state = following
+
+
+def require_object(call: Call, number: int, count: int) -> None:
+    if not 0 <= number < count:
+        raise refuse(call, rules.INVALID_OBJECT, f"was given object {number}, and the last is {count - 1}")

@@ -1,0 +1,1 @@
+"""Counter values, from the shared work model."""

@@ -1,0 +1,63 @@
+import math
+from ctypes import c_uint32
+
+from freezegun import freeze_time
+
+from tests.support import rules
+
+CYCLES_PER_MS = 1_695_000
+
+
+def test_a_sample_covers_the_time_since_the_last(machine, pm):
+    machine.work("sample/2", vertices=99)
+    pm.add("vertex_count", "gpu_idle")
+    assert [cycles for _, cycles in pm.sample()] == [16 * CYCLES_PER_MS] * 2
+    machine.clock.advance(0.005)
+    vertices, idle = pm.sample()
+    assert vertices == pm.read("vertex_count") == (99, 5 * CYCLES_PER_MS)
+    assert idle[0] == machine.expected("sample/2", "gpu_idle")
+    assert pm.sample() == [(0, 0), (0, 0)]
+    assert rules(machine) == []
+
+
+def test_frozen_time_yields_exactly_what_is_due(pm):
+    with freeze_time("2030-01-01") as frozen:
+        pm.add("OGL frame time")
+        assert pm.sample() == [(0, 0)]
+        frozen.tick(0.25)
+        assert pm.sample() == [(250, 250 * CYCLES_PER_MS)]
+
+
+def test_null_arrays_and_short_ones(pm):
+    pm.add("gpu_idle", "gpu_busy")
+    assert pm.Sample(None, None) == "OK"
+    assert (pm.read("gpu_idle") == "EXPERIMENT_NOT_RUN") == (pm.generation == "table")
+    count = c_uint32(5)
+    assert (pm.Sample(None, count), count.value, pm.read("gpu_idle")[1]) == ("OK", 0, 16 * CYCLES_PER_MS)
+    assert len(pm.sample(room=1)) == 1
+
+
+def test_flat_extended_samples_say_what_is_new(machine, flat):
+    flat.add("gpu_idle")
+    samples, version = (flat.binding.type("NVPMSampleValueEx") * 1)(), 1 << 24 | 1 << 16 | 32
+    updated = []
+    for seconds in (0.001, 0):
+        machine.clock.advance(seconds)
+        assert flat.SampleEx(samples, c_uint32(1), version) == "OK"
+        updated.append((samples[0].unCounterIndex, samples[0].ulCycles, samples[0].unCounterValueUpdated))
+    assert updated == [(flat.number("gpu_idle"), CYCLES_PER_MS, 1), (flat.number("gpu_idle"), 0, 0)]
+    assert flat.SampleEx(samples, c_uint32(1), version - 8) == "INVALID_PARAMETER"
+
+
+def test_table_extended_samples_carry_their_type(machine, table):
+    machine.pin("sample/*", "l2_hitrate", math.nan)
+    machine.fault("buffer-overflow", nth=1)
+    table.add("l2_hitrate", "gpu_idle")
+    samples = (table.binding.type("NVPMSampleValueEx") * 2)()
+    assert (table.SampleEx(samples, c_uint32(2)), rules(machine)) == ("INVALID_PARAMETER", ["NVPM-INVALID-PARAMETER"])
+    samples[0].ulVersion = 2 << 16 | 32
+    assert table.SampleEx(samples, c_uint32(2)) == "OK"
+    assert ([entry.ulFlags for entry in samples], math.isnan(samples[0].dValue)) == ([0x103, 0x3], True)
+    samples[0].ulVersion = 1 << 16 | 32
+    assert table.SampleEx(samples, c_uint32(2)) == "OK"
+    assert (samples[0].ulFlags, samples[0].ulValue) == (0x2, 0)
