@@ -12,17 +12,21 @@ if TYPE_CHECKING:
     from fakeperf.core.errors import ViolationError as ViolationError
     from fakeperf.core.records import Violation as Violation
     from fakeperf.machine import Machine as Machine
+    from fakeperf.machine.faker_provider import GpuProvider as GpuProvider
+    from fakeperf.machine.sweeping import sweep as sweep
 
 # Imported on first use, because pytest imports this package for every run.
 _HOMES = {
     "Binding": "binding",
     "EmulatorError": "core.errors",
     "FakeperfWarning": "core.errors",
+    "GpuProvider": "machine.faker_provider",
     "Machine": "machine",
     "SettingError": "core.errors",
     "StatusError": "binding",
     "Violation": "core.records",
     "ViolationError": "core.errors",
+    "sweep": "machine.sweeping",
 }
 __all__ = list(_HOMES)
 

@@ -15,14 +15,22 @@ def add_library_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--cupti", action="store_true", default=None, help="also stand in for libcupti")
 
 
-def add_machine_arguments(parser: argparse.ArgumentParser) -> None:
+def add_device_argument(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--device", action="append", dest="devices", metavar="NAME",
         help="a GPU, repeatable; `none` for no driver (default: rtx3090 and rx6800xt)",
     )  # fmt: skip
+
+
+def add_catalog_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--catalogs", type=Path, metavar="DIR", help="catalogs made by `fakeperf capture`")
+
+
+def add_machine_arguments(parser: argparse.ArgumentParser) -> None:
+    add_device_argument(parser)
     parser.add_argument("--seed", type=int, metavar="N", help="decides the values that nothing declares (default: 0)")
     parser.add_argument("--scenario", type=Path, metavar="FILE", help="settings, work, pins and faults as TOML")
-    parser.add_argument("--catalogs", type=Path, metavar="DIR", help="catalogs made by `fakeperf capture`")
+    add_catalog_arguments(parser)
     add_library_arguments(parser)
 
 

@@ -37,6 +37,14 @@ class Metrics(ABC):
     def describe(self, metric: str) -> MetricInfo: ...
 
     @abstractmethod
+    def passes(self, metrics: Sequence[str]) -> int:
+        """For collecting these known metrics together."""
+
+    def collectable(self, metric: str) -> bool:
+        """Whether a client can collect a known metric."""
+        return True
+
+    @abstractmethod
     def check_pins(self, pins: Sequence[Pin]) -> None:
         """Raise SettingError unless these pins, on known metrics and for one range, can all hold."""
 

@@ -1,5 +1,6 @@
 """What a machine is made of."""
 
+import os
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -30,7 +31,7 @@ class Settings:
             raise SettingError(f'the device "{NO_DEVICE}" is a machine with no driver, so it stands alone')
         if type(self.cupti) is not bool:
             raise SettingError(f"cupti must be true or false, not {self.cupti!r}")
-        if self.catalogs and not self.catalogs.is_dir():
+        if self.catalogs and not os.path.isdir(self.catalogs):  # noqa: PTH112 (Path.is_dir can raise)
             raise SettingError(f"catalogs must be a folder made by `fakeperf capture`, and {self.catalogs} is none")
 
     @property

@@ -9,6 +9,8 @@ from typing import TYPE_CHECKING, Any
 import pytest
 
 if TYPE_CHECKING:
+    from faker import Faker
+
     from fakeperf.machine import Machine
     from fakeperf.pytest_plugin.machines import Shared
 
@@ -77,6 +79,17 @@ def fake_gpu_session(request: pytest.FixtureRequest) -> Iterator[Machine]:
 
     with open_machine(request.config, None, _shared_machine(request, ())) as machine:
         yield machine
+
+
+@pytest.fixture
+def gpu_faker(faker: Faker) -> Faker:
+    """Faker's own seeded fixture, with fakeperf's `gpu_*` methods."""
+    from fakeperf.machine.faker_provider import GpuProvider
+
+    if not hasattr(faker, "gpu_device"):
+        for generator in faker.factories:
+            generator.add_provider(GpuProvider)
+    return faker
 
 
 def _implies_fake_gpu(item: pytest.Item) -> bool:

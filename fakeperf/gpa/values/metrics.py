@@ -40,7 +40,11 @@ class GpaMetrics(Metrics):
 
     def describe(self, metric: str) -> MetricInfo:
         counter = counters_by_name(self._catalog)[metric.lower()]
-        return MetricInfo(counter.name, counter.usage, len(split(self._catalog, (counter,))), describe(counter))
+        return MetricInfo(counter.name, counter.usage, self.passes([metric]), describe(counter))
+
+    def passes(self, metrics: Sequence[str]) -> int:
+        counters = dict.fromkeys(counters_by_name(self._catalog)[metric.lower()] for metric in metrics)
+        return len(split(self._catalog, tuple(counters)))
 
     def check_pins(self, pins: Sequence[Pin]) -> None:
         for pin in pins:

@@ -28,7 +28,10 @@ class NvpmMetrics(Metrics):
 
     def describe(self, metric: str) -> MetricInfo:
         counter = self._catalog.by_name[metric]
-        return MetricInfo(metric, "ratio" if counter.is_ratio else "raw", passes_for([counter]), counter.description)
+        return MetricInfo(metric, "ratio" if counter.is_ratio else "raw", self.passes([metric]), counter.description)
+
+    def passes(self, metrics: Sequence[str]) -> int:
+        return passes_for(self._catalog.by_name[metric] for metric in metrics)
 
     def check_pins(self, pins: Sequence[Pin]) -> None:
         for pin in pins:

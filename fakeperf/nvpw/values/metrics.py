@@ -23,6 +23,11 @@ _USUAL_SUFFIX = {
 }
 
 
+def usual_names(metrics: Metrics) -> list[str]:
+    """Each metric with the rollup or submetric that people read most."""
+    return [name + suffix for kind, suffix in _USUAL_SUFFIX.items() for name in metrics.names(kind)]
+
+
 class NvpwMetrics(api.Metrics):
     def __init__(self, computer: Computer, device: Device, family: Family) -> None:
         self.label = f"nvpw-{family}"
@@ -46,17 +51,27 @@ class NvpwMetrics(api.Metrics):
         return request
 
     def names(self) -> Iterable[str]:
-        return (name + suffix for kind, suffix in _USUAL_SUFFIX.items() for name in self._metrics.names(kind))
+        return usual_names(self._metrics)
 
     def knows(self, metric: str) -> bool:
         return self._metrics.parse(metric) is not None
 
     def describe(self, metric: str) -> api.MetricInfo:
-        metrics, request, raw = self._metrics, self._request(metric), self._chip.raw_counters(self._family)
-        needed = [raw.position(name) for name in metrics.dependencies(request).required if name in raw]
-        passes = len(self._chip.constraints(self._family).place((), needed))
+        metrics, request = self._metrics, self._request(metric)
         words = describe(metrics, request.type, request.metric_index)
-        return api.MetricInfo(metric, spell_units(metrics, request), max(passes, 1), words)
+        return api.MetricInfo(metric, spell_units(metrics, request), self.passes([metric]), words)
+
+    def passes(self, metrics: Sequence[str]) -> int:
+        raw, required = self._chip.raw_counters(self._family), self._required(*metrics)
+        needed = [raw.position(name) for name in required if name in raw]
+        return max(len(self._chip.constraints(self._family).place((), needed)), 1)
+
+    def collectable(self, metric: str) -> bool:
+        raw, required = self._chip.raw_counters(self._family), self._required(metric)
+        return bool(required) and all(name in raw for name in required)
+
+    def _required(self, *metrics: str) -> Sequence[str]:
+        return self._metrics.dependencies(*map(self._request, metrics)).required
 
     def check_pins(self, pins: Sequence[Pin]) -> None:
         if pins:

@@ -1,0 +1,38 @@
+"""`fakeperf devices`."""
+
+import argparse
+
+from fakeperf.cli.output import add_json_argument, print_json, print_table
+from fakeperf.model.settings import DEVICES, NO_DEVICE, Settings
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add_json_argument(parser)
+
+
+def run(args: argparse.Namespace) -> int:
+    rows = [
+        {
+            "name": device.name,
+            "product": device.product,
+            "vendor": device.vendor.name,
+            "chip": device.chip,
+            "pci_id": f"{device.vendor:04x}:{device.device_id:04x}",
+            "core_mhz": device.core_mhz,
+            "gb_per_second": device.bytes_per_ns,
+            "default": device.name in Settings().devices,
+            "graphics_profiling": device.graphics_profiling,
+            "units": dict(device.units),
+        }
+        for device in DEVICES.values()
+    ]
+    if args.json:
+        print_json(rows)
+        return 0
+    columns = ("name", "product", "chip", "pci_id", "core_mhz", "gb_per_second")
+    print_table(
+        ("device", "product", "chip", "PCI id", "MHz", "GB/s", ""),
+        [(*(row[column] for column in columns), "default" if row["default"] else "") for row in rows],
+    )
+    print(f"\nThe device `{NO_DEVICE}` is a machine with no driver.")
+    return 0

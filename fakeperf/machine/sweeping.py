@@ -1,0 +1,175 @@
+"""Reruns a client once for each call site, with that call failing."""
+
+import os
+import signal
+import subprocess
+import tempfile
+from collections import Counter
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from enum import StrEnum
+from fnmatch import fnmatchcase
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from fakeperf.core.call import Call
+from fakeperf.core.errors import EmulatorError, SettingError, quote, unknown
+from fakeperf.core.records import CallRecord, Violation
+from fakeperf.core.rules import ERROR
+from fakeperf.machine.control import CONTROL
+from fakeperf.machine.machine import NO_CALLS, Machine, PathLike
+
+_LEFT_OPEN = ("-LEFT-OPEN", "-LEFT-LOCKED")
+_SHELL_CRASHES = {128 + signal.Signals[f"SIG{name}"] for name in ("SEGV", "ABRT", "ILL", "FPE")}
+_TRACEBACK = "Traceback (most recent call last):"
+_KEPT_OUTPUT = 1 << 16
+
+
+class Outcome(StrEnum):
+    CRASHED = "crashed"
+    """Ended by a signal, or by an uncaught Python exception."""
+    HUNG = "hung"
+    LEAKED = "leaked"
+    """Left a session open."""
+    MISUSED = "misused"
+    """Went on to break another rule."""
+    FAILED = "failed"
+    """Exited with an error status, having tidied up."""
+    SURVIVED = "survived"
+    UNREACHED = "unreached"
+    """Did not make the call this time."""
+
+
+class CallSite(NamedTuple):
+    function: str
+    nth: int
+    """Which call of the function was the first from here."""
+    location: str
+    """The calling file and the offset in it."""
+    status: str
+    """What the call is made to answer."""
+
+
+class SweepResult(NamedTuple):
+    site: CallSite
+    outcome: Outcome
+    returncode: int | None
+    violations: list[Violation]
+    output: str
+    """The end of what the client printed."""
+
+    @property
+    def is_problem(self) -> bool:
+        return self.outcome in (Outcome.CRASHED, Outcome.HUNG, Outcome.LEAKED)
+
+
+def sweep(
+    command: Sequence[PathLike],
+    *,
+    calls: str = "*",
+    status: str | None = None,
+    timeout: float = 10,
+    prepare: Callable[[Machine], object] | None = None,
+    **settings: Any,
+) -> list[SweepResult]:
+    """Run `command` untouched, then once for each of its call sites, each time on a new `Machine(**settings)`.
+
+    `calls` is a glob of functions. `status` defaults to each API's internal error. `prepare` may declare work, pins
+    and faults on each machine. A run that lasts over `timeout` seconds has hung.
+    """
+
+    settings.update(drop_ins=False, violations="ignore")
+
+    def new_machine() -> Machine:
+        machine = Machine(**settings)
+        if prepare:
+            prepare(machine)
+        return machine
+
+    if not timeout > 0:
+        raise SettingError(f"timeout must be a number of seconds above 0, not {timeout!r}")
+    results = []
+    for site in _call_sites(new_machine(), command, calls, status, timeout):
+        machine = new_machine()
+        machine.fail(site.function, site.status, nth=site.nth)
+        returncode, output = _run(machine, command, timeout)
+        reached = machine.calls[site.function] >= site.nth
+        errors = [violation for violation in machine.violations if violation.severity is ERROR]
+        outcome = _judge(returncode, output, errors) if reached else Outcome.UNREACHED
+        results.append(SweepResult(site, outcome, returncode, errors, output))
+    return results
+
+
+def _call_sites(
+    machine: Machine, command: Sequence[PathLike], calls: str, status: str | None, timeout: float
+) -> list[CallSite]:
+    counts, seen, statuses = Counter[str](), set[object](), set[str]()
+    sites: dict[tuple[str, str], CallSite] = {}
+
+    def note(call: Call, _: object, record: CallRecord) -> None:
+        surface, function = call.surface, record.function
+        counts[function] += 1
+        if surface is CONTROL or (function, record.pid, record.caller) in seen or not fnmatchcase(function, calls):
+            return
+        seen.add((function, record.pid, record.caller))
+        statuses.update(surface.statuses)
+        if status is None or status in surface.statuses:
+            location, answer = _locate(record), status or surface.status_names[surface.fallbacks.internal]
+            sites.setdefault((function, location), CallSite(function, counts[function], location, answer))
+
+    machine.listen(note)
+    returncode, output = _run(machine, command, timeout)
+    if returncode != 0:
+        how = f"ran over {timeout} seconds" if returncode is None else f"exited with {returncode}"
+        raise SettingError(f"the command {how} with no call failing, so there is nothing to compare with\n{output}")
+    if not counts:
+        raise SettingError(NO_CALLS)
+    if not sites:
+        raise unknown("status", str(status), statuses) if seen else unknown("call of this command", calls, counts)
+    return list(sites.values())
+
+
+def _locate(record: CallRecord) -> str:
+    """A return address as an offset in its file, since addresses differ from run to run."""
+    with suppress(OSError):
+        for line in Path(f"/proc/{record.pid}/maps").read_text(errors="replace").splitlines():
+            span, _, offset, _, _, *file = line.split(maxsplit=5)
+            start, end = (int(bound, 16) for bound in span.split("-"))
+            if file and isinstance(record.caller, int) and start <= record.caller < end:
+                return f"{Path(file[0]).name}+{record.caller - start + int(offset, 16):#x}"
+    return ""
+
+
+def _run(machine: Machine, command: Sequence[PathLike], timeout: float) -> tuple[int | None, str]:
+    """The return code, or None after a timeout, and the end of the output. Closes the machine."""
+    with tempfile.TemporaryFile() as output:
+        try:
+            streams: dict[str, Any] = {"stdin": subprocess.DEVNULL, "stdout": output, "stderr": output}
+            with subprocess.Popen(command, env=machine.env(), start_new_session=True, **streams) as child:
+                try:
+                    with suppress(subprocess.TimeoutExpired):
+                        child.wait(timeout)
+                    returncode = child.returncode
+                finally:
+                    with suppress(ProcessLookupError):
+                        os.killpg(child.pid, signal.SIGKILL)
+        except OSError as error:
+            raise SettingError(f"cannot run {quote(str(command[0]))}: {error.strerror}") from None
+        finally:
+            machine.close()
+        if machine.crash:
+            raise EmulatorError("fakeperf failed while serving a call; please report this") from machine.crash
+        output.seek(max(output.seek(0, os.SEEK_END) - _KEPT_OUTPUT, 0))
+        return returncode, output.read().decode(errors="replace")
+
+
+def _judge(returncode: int | None, output: str, errors: list[Violation]) -> Outcome:
+    if returncode is None:
+        return Outcome.HUNG
+    if returncode < 0 or returncode in _SHELL_CRASHES or (returncode and _TRACEBACK in output):
+        return Outcome.CRASHED
+    if any(violation.rule.endswith(_LEFT_OPEN) for violation in errors):
+        return Outcome.LEAKED
+    if errors:
+        return Outcome.MISUSED
+    return Outcome.FAILED if returncode else Outcome.SURVIVED
