@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from fakeperf.binding import Binding as Binding
     from fakeperf.binding import StatusError as StatusError
+    from fakeperf.contract.bindings.check import check_binding as check_binding
     from fakeperf.core.errors import EmulatorError as EmulatorError
     from fakeperf.core.errors import FakeperfWarning as FakeperfWarning
     from fakeperf.core.errors import SettingError as SettingError
@@ -26,6 +27,7 @@ _HOMES = {
     "StatusError": "binding",
     "Violation": "core.records",
     "ViolationError": "core.errors",
+    "check_binding": "contract.bindings.check",
     "sweep": "machine.sweeping",
 }
 __all__ = list(_HOMES)

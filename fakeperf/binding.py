@@ -41,12 +41,15 @@ class Binding:
         return Binding(self.library, self.abi, check=False)
 
     def __getattr__(self, name: str) -> Callable[..., Any]:
-        function = next((full for full in (name, "NVPW_" + name) if full in self.abi.functions), None)
+        function = self.full_name(name)
         if function is None:
             raise AttributeError(f"{name} is not a function of ABI version {self.abi.version}")
         method = self.wrap(function, ctypes.cast(getattr(self.library, function), ctypes.c_void_p).value or 0)
         setattr(self, name, method)
         return method
+
+    def full_name(self, name: str) -> str | None:
+        return next((full for full in (name, "NVPW_" + name) if full in self.abi.functions), None)
 
     def wrap(self, function: str, address: int) -> Callable[..., Any]:
         """A method like the others, for a function pointer found in a table or by name."""

@@ -1,0 +1,1 @@
+"""Checks against the real libraries, and of bindings against the ABI."""

@@ -76,10 +76,15 @@ def child_environment(base: Mapping[str, str], surfaces: Sequence[Surface], hidd
                     for name in _X86_PLATFORMS[model]:
                         (draft / name).symlink_to(folder)
         audit = platforms / "$PLATFORM" / _AUDIT
+    clean = without_drop_ins(base)
+    return clean | {
+        "LD_AUDIT": ":".join(filter(None, [str(audit), clean["LD_AUDIT"]])),
+        "LD_LIBRARY_PATH": ":".join(filter(None, [*map(str, folders.values()), clean["LD_LIBRARY_PATH"]])),
+    }
+
+
+def without_drop_ins(base: Mapping[str, str]) -> dict[str, str]:
+    """`base` without what `child_environment` added."""
     auditors = [path for path in base.get("LD_AUDIT", "").split(":") if path and not path.endswith(_AUDIT)]
     search = [path for path in base.get("LD_LIBRARY_PATH", "").split(":") if path and not Path(path, _AUDIT).exists()]
-    return {
-        **base,
-        "LD_AUDIT": ":".join([str(audit), *auditors]),
-        "LD_LIBRARY_PATH": ":".join([*map(str, folders.values()), *search]),
-    }
+    return {**base, "LD_AUDIT": ":".join(auditors), "LD_LIBRARY_PATH": ":".join(search)}

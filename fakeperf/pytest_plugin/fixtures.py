@@ -15,6 +15,8 @@ if TYPE_CHECKING:
     from fakeperf.pytest_plugin.machines import Shared
 
 PRELOADED: pytest.StashKey[Shared] = pytest.StashKey()
+ISOLATED: pytest.StashKey[bool] = pytest.StashKey()
+"""On a test that runs against a real library, and on the config of the process where it does."""
 _WIDER = ("fake_gpu_module", "fake_gpu_session")
 _MACHINE: pytest.StashKey[Machine] = pytest.StashKey()
 _FAILURE: pytest.StashKey[BaseException] = pytest.StashKey()
@@ -94,7 +96,7 @@ def gpu_faker(faker: Faker) -> Faker:
 
 def _implies_fake_gpu(item: pytest.Item) -> bool:
     names = getattr(item, "fixturenames", None)
-    if names is None:
+    if names is None or ISOLATED in item.stash or ISOLATED in item.config.stash:
         return False
     return (
         PRELOADED in item.config.stash

@@ -5,7 +5,7 @@ from typing import Any
 
 import pytest
 
-from fakeperf.pytest_plugin.fixtures import PRELOADED
+from fakeperf.pytest_plugin.fixtures import ISOLATED, PRELOADED
 
 _EXIT = pytest.StashKey[ExitStack]()
 _FAILURES = pytest.StashKey[list[str]]()
@@ -17,7 +17,7 @@ def pytest_addoption(parser: pytest.Parser) -> None:
 
 
 def pytest_load_initial_conftests(early_config: pytest.Config) -> None:
-    if not early_config.getini("fakeperf_preload"):
+    if not early_config.getini("fakeperf_preload") or ISOLATED in early_config.stash:
         return
     from fakeperf.core.errors import SettingError
     from fakeperf.pytest_plugin.machines import Shared, open_machine

@@ -13,7 +13,7 @@ from fakeperf.nvpw.tables import nvpw_abi
 API = {Family.COMPUTE: "CUDA", Family.GRAPHICS: "VK"}
 SUCCESS = "NVPA_STATUS_SUCCESS"
 _ERROR = 1
-_SDK_API_SET = 0x1E128B6F001423FC
+SDK_API_SET = 0x1E128B6F001423FC
 _MAX_DEPENDENCIES = 1 << 14
 _MAX_UNIT_FACTORS = 16
 
@@ -40,7 +40,7 @@ def exports(nv: Binding, function: str) -> bool:
 
 def sdk_version(nv: Binding) -> str | None:
     """Libraries as old as CUDA 11.7 do not tell."""
-    version = nv.unchecked.QueryVersionNumber(apiSet=_SDK_API_SET)
+    version = nv.unchecked.QueryVersionNumber(apiSet=SDK_API_SET)
     return f"{version.major}.{version.minor}.{version.patch}" if version.status == SUCCESS else None
 
 
