@@ -51,7 +51,7 @@ def run_on_fakeperf(case: Case, api: str, surface: Surface, gpu: bool) -> list[O
     observations: list[Observation] = []
     with Machine(
         None if gpu else NO_DEVICE,
-        violations="ignore" if case.needs is Needs.NO_GPU_TO_HARM else "fail",
+        violations="fail" if case.needs in (Needs.NOTHING, Needs.GPU) else "ignore",
         cupti=True,
         drop_ins=False,
         **version_setting(api, surface.abi.version),

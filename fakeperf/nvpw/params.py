@@ -13,6 +13,9 @@ from fakeperf.core.rules import HANDLE_NULL
 from fakeperf.nvpw import rules
 from fakeperf.nvpw.tables import CUPTI_TABLE, NVPW_TABLE
 
+_VENDOR_SIZES = {"NVPW_CounterData_GetNumRanges_Params": "NVPW_CounterData_GetRangeDescriptions_Params"}
+"""NVIDIA's NvPerfUtility gives the first struct the size of the second, which its users cannot help."""
+
 
 class Params(list[Any]):
     """A struct's fields as attributes; pointers are ints. What a handler assigns is written back to the client.
@@ -47,6 +50,7 @@ class _Form:
         )
         versions = table.layouts(name, model)
         self.sizes = {layout.end for layout in versions}
+        self.excused = table.merged.layout(_VENDOR_SIZES.get(name, name), model).end
         self.padded = {layout.size: layout.end for layout in versions}
 
 
@@ -76,6 +80,8 @@ def _read(call: Call, form: _Form, address: int, strict: bool) -> tuple[tuple[An
 def _covered(call: Call, form: _Form, size: int) -> int:
     if size in form.sizes:
         return size
+    if size == form.excused:
+        return form.end
     rule = rules.STRUCT_SIZE_PADDED if size in form.padded else rules.STRUCT_SIZE
     right = " or ".join(map(str, sorted(form.sizes)))
     call.flag(rule, f"was given a {form.layout.name} with structSize {size}, which should be {right}")

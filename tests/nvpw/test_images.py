@@ -114,3 +114,11 @@ def test_a_changed_byte_is_refused_or_was_unused(rig, data):
             assert evaluator.read(spoiled, [TIME]) == expected
         except StatusError:
             assert rules(other) in (["NVPW-IMAGE-DAMAGED"], ["NVPW-IMAGE-FOREIGN"])
+
+
+def test_the_struct_size_that_nvidias_utility_gives_is_no_violation(machine, nv, rig):
+    image = client.new_image(nv, rig.configuration.prefix)["pCounterDataImage"]
+    for size in (48, 40):
+        assert rules(machine) == []
+        assert status(nv.CounterData_GetNumRanges(structSize=size, pCounterDataImage=image)) == "SUCCESS"
+    assert rules(machine) == ["NVPW-STRUCT-SIZE"]

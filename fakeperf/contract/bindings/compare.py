@@ -27,6 +27,7 @@ class Comparison:
     def __init__(self, declared: Declared, table: AbiTable, abi: Abi) -> None:
         self._table, self._abi = table, abi
         self._values = {name: value for members in abi.enums.values() for name, value in members.items()}
+        self._structs = {_plain(name): name for name in abi.structs}
         self.matched: dict[str, set[str]] = {"structs": set(), "functions": set(), "constants": set()}
         found = (
             *(mistake for struct in declared.structs for mistake in self._struct(struct)),
@@ -94,7 +95,7 @@ class Comparison:
             name = min(endings, key=len, default=name)
         if name in self._values:
             right = {self._values[name]}
-        elif name.endswith("_STRUCT_SIZE") and (struct := name.removesuffix("_STRUCT_SIZE")) in self._abi.structs:
+        elif name.endswith("_STRUCT_SIZE") and (struct := self._structs.get(_plain(name.removesuffix("_STRUCT_SIZE")))):
             older = self._table.layouts(struct, NATIVE) if self._abi.version == "all" else []
             right = {layout.end for layout in (self._abi.layout(struct, NATIVE), *older)}
         if right:

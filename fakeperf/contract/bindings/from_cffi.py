@@ -6,13 +6,17 @@ from typing import Any
 from fakeperf.contract.bindings.declared import Constant, CType, Declared, Function, Kind, Member, Struct
 
 
+def _size(ffi: Any, type_: Any) -> int:
+    """0 for void and for what is opaque. Asking an opaque struct for its fields can abort cffi."""
+    with suppress(ValueError, TypeError, getattr(ffi, "error", ValueError)):
+        return int(ffi.sizeof(type_))
+    return 0
+
+
 def _type(ffi: Any, type_: Any) -> CType:
-    name = type_.cname.removeprefix("struct ")
-    if type_.kind == "void" or (type_.kind in ("struct", "union") and type_.fields is None):
+    name, size = type_.cname.removeprefix("struct "), _size(ffi, type_)
+    if not size:
         return CType(Kind.VOID, 0, name)
-    if type_.kind == "array" and type_.length is None:
-        return CType(Kind.BLOCK, 0, name)
-    size = ffi.sizeof(type_)
     if type_.kind == "pointer":
         return CType(Kind.POINTER, size, name, _type(ffi, type_.item))
     if type_.kind in ("primitive", "enum"):
@@ -29,16 +33,16 @@ def _function(ffi: Any, name: str, type_: Any) -> Function:
 def read_ffi(ffi: Any, declared: Declared) -> None:
     typedefs, structs, _ = ffi.list_types()
     for name in (*typedefs, *(f"struct {name}" for name in structs)):
-        # A typedef of a function, as opposed to a pointer to one, has no type of its own.
-        with suppress(ffi.error if hasattr(ffi, "error") else Exception):
-            type_ = ffi.typeof(name)
-            if type_.kind == "struct" and type_.fields:
-                members = {key: Member(field.offset, _type(ffi, field.type)) for key, field in type_.fields}
-                declared.structs.append(Struct(name.removeprefix("struct "), ffi.sizeof(type_), members))
-            elif type_.kind == "function":
-                declared.functions.append(_function(ffi, name, type_))
-            elif type_.kind == "enum":
-                declared.constants += (Constant(key, value, name) for key, value in type_.relements.items())
+        # Through a pointer, since cffi refuses the bare name of a function type.
+        type_ = ffi.typeof(f"{name} *")
+        type_ = type_.item if type_.kind == "pointer" else type_
+        if type_.kind == "struct" and _size(ffi, type_):
+            members = {key: Member(field.offset, _type(ffi, field.type)) for key, field in type_.fields}
+            declared.structs.append(Struct(name.removeprefix("struct "), ffi.sizeof(type_), members))
+        elif type_.kind == "function":
+            declared.functions.append(_function(ffi, name, type_))
+        elif type_.kind == "enum":
+            declared.constants += (Constant(key, value, name) for key, value in type_.relements.items())
     if parser := getattr(ffi, "_parser", None):
         # cffi has no public way to a declared function but through a loaded library.
         for key, (model, _) in parser._declarations.items():

@@ -64,7 +64,7 @@ def has_evaluator(nv: Binding, chip: str, family: Family) -> bool:
 
 def raw_requests(nv: Binding, names: Sequence[str]) -> dict[str, Any]:
     """The fields that hand raw counters to a config or a builder."""
-    items = [nv.struct("NVPA_RawMetricRequest", pMetricName=name, isolated=1, keepInstances=1) for name in names]
+    items = [nv.struct("NVPA_RawMetricRequest", pMetricName=name, keepInstances=1) for name in names]
     return {"pRawMetricRequests": nv.array("NVPA_RawMetricRequest", items), "numMetricRequests": len(items)}
 
 

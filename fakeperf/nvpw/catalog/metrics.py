@@ -78,7 +78,7 @@ def exception_key(metric_index: int, submetric: Submetric) -> str:
 
 
 class Metrics(Shared):
-    """Names, properties, raw dependencies and units. Methods that take a request expect one that `answers` accepts."""
+    """Names, properties, raw dependencies and units. A request must be for a metric that exists."""
 
     def __init__(self, part: Document) -> None:
         self._part = part
@@ -170,7 +170,8 @@ class Metrics(Shared):
 
     def units(self, request: Request) -> tuple[UnitFactor, ...]:
         """The dimensional units, in the real library's order."""
-        return tuple(UnitFactor(*factor) for factor in self._unit_row(request)["factors"][request.submetric])
+        submetric = request.submetric if self.answers(request) else Submetric.NONE
+        return tuple(UnitFactor(*factor) for factor in self._unit_row(request)["factors"][submetric])
 
     def legacy_units(self, request: Request) -> str | None:
         """The units as the legacy context writes them, or None where it does not know the metric."""

@@ -11,10 +11,10 @@ from fakeperf.model.mixer import Values
 from fakeperf.model.recording import MAX_DEPTH
 from fakeperf.nvpw import rules as shared_rules
 from fakeperf.nvpw.evaluator.evaluation import has_range
-from fakeperf.nvpw.images import CounterData, open_counter_data
+from fakeperf.nvpw.images import CounterData, Mode, open_counter_data
 from fakeperf.nvpw.library import Nvpw
 from fakeperf.nvpw.params import Params
-from fakeperf.nvpw.profiler.rules import IMAGE_FULL, NAME_TRUNCATED
+from fakeperf.nvpw.profiler.rules import IMAGE_FULL, NAME_TRUNCATED, NO_SUCH_RANGE
 from fakeperf.nvpw.registry import handles
 from fakeperf.nvpw.status import Status
 
@@ -62,14 +62,31 @@ def create_range(nvpw: Nvpw, call: Call, p: Params) -> None:
     p.rangeIndexDst = node
 
 
+def _row_of(call: Call, image: CounterData, node: int) -> int | None:
+    """The combiner's indices are those of tree nodes. One that is only a parent becomes a range, even in a source."""
+    if image.shape.mode is not Mode.RANGES or node >= image.num_nodes:
+        return node if has_range(call, image, node) else None
+    if node < image.num_ranges and image.rows(node, 1)["node"][0] == node:
+        return node
+    tree = image.tree()
+    if node not in tree.range_nodes:
+        path = b"/".join(tree.path(node)).decode(errors="replace")
+        call.flag(NO_SUCH_RANGE, f"was given index {node}, which to a combiner means the parent {quote(path)}")
+    row = tree.row(node)
+    image.write_tree(tree)
+    return row
+
+
 def _combine(call: Call, p: Params, arithmetic: Arithmetic) -> None:
     target, source = _destination(call, p), open_counter_data(call, p.pCounterDataSrc)
     if source.shape.chip != target.shape.chip:
         message = f"was given a {quote(source.shape.chip)}'s image to add to a {quote(target.shape.chip)}'s"
         raise call.refuse(shared_rules.WRONG_CHIP, Status.INVALID_ARGUMENT, message)
-    if not (has_range(call, target, p.rangeIndexDst) and has_range(call, source, p.rangeIndexSrc)):
+    source = target if source.address == target.address else source
+    into, out_of = _row_of(call, target, p.rangeIndexDst), _row_of(call, source, p.rangeIndexSrc)
+    if into is None or out_of is None:
         return
-    rows, added = target.rows(p.rangeIndexDst, 1), source.rows(p.rangeIndexSrc, 1)["cells"][0]
+    rows, added = target.rows(into, 1), source.rows(out_of, 1)["cells"][0]
     shared = [
         raw for raw, column in source.shape.columns.items() if added["count"][column] and raw in target.shape.columns
     ]
@@ -80,7 +97,7 @@ def _combine(call: Call, p: Params, arithmetic: Arithmetic) -> None:
         for part in ("total", "low", "high"):
             result = arithmetic(cells[part][columns], counts, added[part] / added["count"])
             cells[part][columns], cells["count"][columns] = result
-    target.write_rows(p.rangeIndexDst, rows)
+    target.write_rows(into, rows)
     if shared:
         target.units = source.units
         target.save_state()

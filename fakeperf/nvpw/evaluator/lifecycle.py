@@ -99,9 +99,9 @@ def set_user_data(nvpw: Nvpw, call: Call, p: Params) -> None:
 @handles("NVPW_MetricsEvaluator_EvaluateToGpuValues")
 def evaluate(nvpw: Nvpw, call: Call, p: Params) -> None:
     evaluator = evaluator_of(call, p)
-    requests = read_requests(call, p, evaluator.metrics)
     image = open_counter_data(call, p.pCounterDataImage, p.counterDataImageSize)
     if not evaluator.knows_device:
         raise call.refuse(rules.NO_DEVICE_ATTRIBUTES, Status.INVALID_ARGUMENT, "came before SetDeviceAttributes")
+    requests = read_requests(call, p, evaluator.metrics)
     values = evaluator.evaluate(call, evaluator.select(call, image, p.rangeIndex), [(one, False) for one in requests])
     call.memory.write_array(p.pMetricValues, "d", values)

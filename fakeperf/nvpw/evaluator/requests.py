@@ -7,11 +7,13 @@ from fakeperf.abi.layout import Layout
 from fakeperf.abi.memory import bounded
 from fakeperf.core.call import Answer, Call
 from fakeperf.nvpw import rules as shared_rules
-from fakeperf.nvpw.catalog import Metrics, MetricType, Request, Rollup, Submetric
+from fakeperf.nvpw.catalog import SUBMETRICS, Metrics, MetricType, Request, Rollup, Submetric
 from fakeperf.nvpw.evaluator import rules
 from fakeperf.nvpw.params import Params
 from fakeperf.nvpw.status import Status
 from fakeperf.nvpw.tables import NVPW_TABLE
+
+_NO_ROLLUP = len(Rollup)
 
 
 class _BadRequest(Exception):
@@ -31,13 +33,15 @@ def element_layout(call: Call, name: str, claimed_size: int) -> Layout:
 
 def write_request(call: Call, p: Params, request: Request) -> None:
     layout = element_layout(call, "NVPW_MetricEvalRequest", p.metricEvalRequestStructSize)
-    fields = (request.metric_index, request.type, request.rollup, request.submetric)
+    rollup = _NO_ROLLUP if request.type == MetricType.RATIO else request.rollup
+    fields = (request.metric_index, request.type, rollup, request.submetric)
     call.memory.write(p.pMetricEvalRequest, layout.codec.pack(*fields))
 
 
 def read_request(call: Call, p: Params, metrics: Metrics) -> Request:
+    """For its units, which a throughput has under any submetric."""
     layout = element_layout(call, "NVPW_MetricEvalRequest", p.metricEvalRequestStructSize)
-    return _checked(call, metrics, layout, call.memory.read(p.pMetricEvalRequest, layout.end), layout.end)[0]
+    return _checked(call, metrics, layout, call.memory.read(p.pMetricEvalRequest, layout.end), layout.end, lax=True)[0]
 
 
 def read_requests(call: Call, p: Params, metrics: Metrics) -> Sequence[Request]:
@@ -54,17 +58,25 @@ def read_requests(call: Call, p: Params, metrics: Metrics) -> Sequence[Request]:
     return _checked(call, metrics, layout, data, stride)
 
 
-def _checked(call: Call, metrics: Metrics, layout: Layout, data: bytes, stride: int) -> Sequence[Request]:
+def _checked(
+    call: Call, metrics: Metrics, layout: Layout, data: bytes, stride: int, lax: bool = False
+) -> Sequence[Request]:
     try:
-        return _parse(metrics, layout, data, stride)
+        requests, tolerated = _parse(metrics, layout, data, stride, lax)
     except _BadRequest as error:
         raise call.refuse(rules.BAD_REQUEST, error.status, f"was given {error}") from None
+    if tolerated:
+        call.flag(rules.BAD_REQUEST, f"was given {tolerated}")
+    return requests
 
 
 @lru_cache(maxsize=4)
-def _parse(metrics: Metrics, layout: Layout, data: bytes, stride: int) -> Sequence[Request]:
-    """Cached, because a client evaluates the same requests for every range."""
-    requests = []
+def _parse(metrics: Metrics, layout: Layout, data: bytes, stride: int, lax: bool) -> tuple[Sequence[Request], str]:
+    """The requests, and a mistake in them that the real library lets pass.
+
+    Cached, because a client evaluates the same requests for every range.
+    """
+    requests, tolerated = [], ""
     for at in range(0, len(data), stride):
         index, kind, rollup, submetric = layout.codec.unpack_from(data, at)
         try:
@@ -75,9 +87,11 @@ def _parse(metrics: Metrics, layout: Layout, data: bytes, stride: int) -> Sequen
             message = f"a request with type {kind}, index {index}, rollup {rollup:d} and submetric {submetric}"
             raise _BadRequest(Status.INVALID_ARGUMENT, message) from None
         if not metrics.answers(request):
-            raise _BadRequest(Status.ERROR, f"a request for {name} with the submetric {request.submetric.name}")
+            tolerated = f"a request for {name} with the submetric {request.submetric.name}"
+            if kind != MetricType.THROUGHPUT or not (lax or submetric in SUBMETRICS[MetricType.COUNTER]):
+                raise _BadRequest(Status.ERROR, tolerated)
         requests.append(request)
-    return requests
+    return requests, tolerated
 
 
 def metric_type(call: Call, code: int) -> MetricType:

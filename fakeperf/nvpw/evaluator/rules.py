@@ -5,7 +5,7 @@ from fakeperf.core.rules import DOCUMENTED, ERROR, INFERRED, MEASURED, WARNING, 
 BAD_REQUEST = Rule(
     "NVPW-BAD-METRIC-REQUEST", ERROR, MEASURED,
     "A metric's type, index, rollup or submetric does not exist, or there is no request at all.",
-    "The real library refuses.",
+    "The real library refuses, but lets a throughput have the submetrics of a counter.",
     "Make requests with ConvertMetricNameToMetricEvalRequest, on the evaluator that will take them.",
 )  # fmt: skip
 SCRATCH_LOST = Rule(

@@ -53,6 +53,8 @@ def divide(top: float, bottom: float) -> float:
 @lru_cache(maxsize=4096)
 def formula(meanings: Meanings, request: Request, burst: bool = False) -> Formula:
     """`burst` puts the burst peak in place of the sustained one."""
+    if not meanings.metrics.answers(request):
+        return lambda _: math.nan
     required = [raw for raw in meanings.metrics.dependencies(request).required if raw != PLACEHOLDER]
     compute = _Compiler(meanings, required, burst).metric(request)
 

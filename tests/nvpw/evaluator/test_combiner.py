@@ -3,6 +3,7 @@ import math
 import pytest
 
 from fakeperf.binding import buffer
+from fakeperf.nvpw import client
 from tests.support import errors, status
 
 INSTRUCTIONS = "smsp__inst_executed.sum"
@@ -60,3 +61,14 @@ def test_a_missing_range_and_a_full_image_are_named(machine, combine):
     assert math.isnan(combine(("Sum", 7)))
     assert (combine.status, combine.create("more")) == ("SUCCESS", "ERROR")
     assert errors(machine) == ["NVPW-NO-SUCH-RANGE", "NVPW-IMAGE-FULL"]
+
+
+def test_indices_are_those_that_create_range_gives(machine, nv, evaluator, image):
+    target = client.new_image(nv, client.configure(nv, evaluator, [INSTRUCTIONS]).prefix)["pCounterDataImage"]
+    own = {"pCounterDataCombiner": nv.CounterDataCombiner_Create(pCounterDataDst=target).pCounterDataCombiner}
+    node = nv.CounterDataCombiner_CreateRange(numDescriptions=2, ppDescriptions=["a", "b"], **own).rangeIndexDst
+    nv.CounterDataCombiner_SumIntoRange(rangeIndexDst=node, pCounterDataSrc=image, rangeIndexSrc=A, **own)
+    assert (node, evaluator.read(target, [INSTRUCTIONS]), errors(machine)) == (1, {"a/b": {INSTRUCTIONS: 100}}, [])
+    nv.CounterDataCombiner_SumIntoRange(rangeIndexDst=0, pCounterDataSrc=image, rangeIndexSrc=B, **own)
+    assert evaluator.read(target, [INSTRUCTIONS])["a"] == {INSTRUCTIONS: 300}
+    assert errors(machine) == ["NVPW-NO-SUCH-RANGE"]
