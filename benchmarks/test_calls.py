@@ -5,6 +5,7 @@ import itertools
 import socket
 import statistics
 import subprocess
+import time
 from unittest.mock import MagicMock
 
 import pytest
@@ -16,31 +17,43 @@ pytestmark = pytest.mark.fakeperf(violations="ignore")
 ROUNDS = {"rounds": 20_000, "warmup_rounds": 500}
 
 
-def test_magic_mock(benchmark, report):
-    mock = MagicMock()
-    benchmark.pedantic(mock, args=(1,), **ROUNDS)
-    assert mock.called
-    for target in ("push", "sample"):
-        report(target, "baseline", benchmark.stats["median"])
+@pytest.fixture
+def against_a_mock(benchmark, report):
+    """Times a call, with a MagicMock call after each, so that both meet the same load on the machine."""
+
+    def measure(target, function, arguments, undo):
+        mock, seconds = MagicMock(), []
+
+        def between(*_):
+            undo()
+            start = time.perf_counter()
+            mock(1)
+            seconds.append(time.perf_counter() - start)
+
+        benchmark.pedantic(function, setup=lambda: (arguments(), {}), teardown=between, **ROUNDS)
+        report(target, "ours", benchmark.stats["median"])
+        report(target, "baseline", statistics.median(seconds))
+
+    return measure
 
 
-def test_push_range(benchmark, report, fake_gpu):
+def test_push_range(against_a_mock, fake_gpu):
     library = ctypes.CDLL("libnvperf_host.so")
     nv = Binding(library, nvpw_abi())
     push = ctypes.byref(
         nv.struct("NVPW_VK_Profiler_CommandBuffer_PushRange_Params", commandBuffer=1, pRangeName="shadow")
     )
     pop = ctypes.byref(nv.struct("NVPW_VK_Profiler_CommandBuffer_PopRange_Params", commandBuffer=1))
-
-    def close(_):
-        library.NVPW_VK_Profiler_CommandBuffer_PopRange(pop)
-
-    benchmark.pedantic(library.NVPW_VK_Profiler_CommandBuffer_PushRange, args=(push,), teardown=close, **ROUNDS)
+    against_a_mock(
+        "push",
+        library.NVPW_VK_Profiler_CommandBuffer_PushRange,
+        lambda: (push,),
+        lambda: library.NVPW_VK_Profiler_CommandBuffer_PopRange(pop),
+    )
     assert fake_gpu.violations == []
-    report("push", "ours", benchmark.stats["median"])
 
 
-def test_begin_sample(benchmark, report, fake_gpu):
+def test_begin_sample(against_a_mock, fake_gpu):
     gpa, ids = ctypes.CDLL("libGPUPerfAPIVK.so"), itertools.count()
     context, session, commands = (ctypes.c_void_p() for _ in range(3))
     gpa.GpaInitialize(0)
@@ -49,14 +62,8 @@ def test_begin_sample(benchmark, report, fake_gpu):
     gpa.GpaEnableCounterByName(session, b"GPUTime")
     gpa.GpaBeginSession(session)
     gpa.GpaBeginCommandList(session, 0, ctypes.c_void_p(4), 1, ctypes.byref(commands))
-    benchmark.pedantic(
-        gpa.GpaBeginSample,
-        setup=lambda: ((next(ids), commands), {}),
-        teardown=lambda *_: gpa.GpaEndSample(commands),
-        **ROUNDS,
-    )
+    against_a_mock("sample", gpa.GpaBeginSample, lambda: (next(ids), commands), lambda: gpa.GpaEndSample(commands))
     assert fake_gpu.violations == []
-    report("sample", "ours", benchmark.stats["median"])
 
 
 def bare_round_trip(program):

@@ -1,7 +1,7 @@
 """The manual's examples run, its links lead somewhere, and its generated pages are current.
 
 A `python` block runs as a pytest file, and each `$ ` line of a `console` block in a shell. A `sh` block is for the
-commands that set up or run this very suite.
+commands that run this very suite, or that need a real library.
 """
 
 import os

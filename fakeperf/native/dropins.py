@@ -1,5 +1,6 @@
 """Folders of drop-in libraries, and the environment that makes a child process load them."""
 
+import hashlib
 import os
 import platform
 from collections.abc import Mapping, Sequence
@@ -26,20 +27,35 @@ def runtime(model: DataModel = NATIVE) -> Path:
     return shared_library(RUNTIME, (SOURCES / "shim.c").read_text(), model, ["-O2", "-pthread"])
 
 
+@cache
+def _generator_digest() -> str:
+    files = (file for package in ("abi", "core", "native") for file in (SOURCES.parent / package).glob("*.*"))
+    return hashlib.sha256(b"".join(map(Path.read_bytes, sorted(files)))).hexdigest()
+
+
+@cache
+def _surface_digest(surface: Surface) -> str:
+    abi, exports = surface.abi, {name: function.exported for name, function in surface.functions.items()}
+    declarations = (abi.typedefs, abi.enums, abi.structs, abi.callbacks, abi.functions)
+    facts = (surface.name, surface.sonames, surface.status_enum, surface.fallbacks, exports, declarations)
+    return hashlib.sha256(repr(facts).encode()).hexdigest()
+
+
 def library_folder(
     surfaces: Sequence[Surface], model: DataModel = NATIVE, hidden: frozenset[str] = frozenset()
 ) -> Path:
     """A folder with every library of `surfaces`, the runtime, and an auditor that redirects to them."""
     shared = runtime(model)
+    # Named after what the sources are made from, since making them takes longer than loading a real library.
+    folder = cached_path(shared, _generator_digest(), sorted(hidden), *map(_surface_digest, surfaces))
+    if folder.is_dir():
+        return folder
     sources = {
         soname: library_source(surface, model, hidden.intersection(surface.functions))
         for surface in surfaces
         for soname in surface.sonames
     }
     audit_source = (SOURCES / "audit.c").read_text()
-    folder = cached_path(shared, sources, audit_source)
-    if folder.is_dir():
-        return folder
 
     def build(soname: str) -> Path:
         # Programs linked against a numbered library, such as libcupti.so.13, ask for symbols of that version.

@@ -40,12 +40,29 @@ static uint64_t process_key, heir_key;
 static pid_t pid;
 static int lost;
 
-/* ---- Memory. The kernel does the copying, so a bad pointer gives a short count instead of a crash. */
+/* ---- Memory. The kernel checks each access, so a bad pointer gives a short count instead of a crash. */
 
 static size_t copy(void *to, uintptr_t from, size_t size) {
     struct iovec local = {to, size}, remote = {(void *)from, size};
     long copied = syscall(SYS_process_vm_readv, (long)pid, &local, 1L, &remote, 1L, 0L);
     return copied < 0 ? 0 : (size_t)copied;
+}
+
+/* Linux reads the signal set before it rejects the request, which makes this the cheapest test of an address. */
+static int readable(uintptr_t address) {
+    return syscall(SYS_rt_sigprocmask, -1L, address & -(uintptr_t)8, 0L, 8L) < 0 && errno == EINVAL;
+}
+
+/* As copy, but faster. Not for children: memory checkers would blame them for what is read ahead. */
+static size_t copy_in_process(char *to, uintptr_t from, size_t size, int is_string) {
+    static int works = -1;
+    if (works < 0) works = !readable(8);
+    if (!works) return copy(to, from, size);
+    for (size_t done = 0; done < size; done++) {
+        if ((!done || (from + done) % PAGE == 0) && !readable(from + done)) return done;
+        if (!(to[done] = ((const volatile char *)from)[done]) && is_string) return done + 1;
+    }
+    return size;
 }
 
 static size_t describe_call(char *message, const struct function *library, int index, const char *arguments,
@@ -65,7 +82,9 @@ static size_t describe_call(char *message, const struct function *library, int i
             memcpy(&address, (from_arguments ? arguments : last_struct) + fetch->offset, sizeof address);
         char *data = end + sizeof(struct region);
         struct region region = {address, 0};
-        if (address >= PAGE && data + wanted <= message + CALL_BYTES) region.size = copy(data, address, wanted);
+        if (address >= PAGE && data + wanted <= message + CALL_BYTES)
+            region.size = fakeperf_shim_forward ? copy_in_process(data, address, wanted, !fetch->size)
+                                                : copy(data, address, wanted);
         if (from_arguments) last_struct = data, last_size = region.size;
         if (!fetch->size && strnlen(data, region.size) < region.size) region.size = strlen(data) + 1;
         if (region.size) end = (char *)mempcpy(end, &region, sizeof region) + region.size;
