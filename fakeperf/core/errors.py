@@ -29,6 +29,8 @@ def quote(text: str) -> str:
 def unknown(kind: str, name: str, known: Iterable[str]) -> SettingError:
     """The error for a name that is not among `known`, with the nearest that is."""
     by_folded = {candidate.casefold(): candidate for candidate in known}
-    nearest = difflib.get_close_matches(name.casefold(), by_folded, n=1, cutoff=0)
+    # A metric that lacks only its suffix is nearer than any other spelling.
+    completed = [candidate for candidate in by_folded if candidate.startswith(f"{name.casefold()}.")]
+    nearest = difflib.get_close_matches(name.casefold(), completed or by_folded, n=1, cutoff=0)
     hint = f"; the nearest is {quote(by_folded[nearest[0]])}" if nearest else ""
     return SettingError(f"unknown {kind} {quote(name)}{hint}")

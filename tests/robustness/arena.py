@@ -10,6 +10,11 @@ class Arena:
     def __init__(self):
         self._maps = []
 
+    def close(self):
+        """Left to the garbage collector, the blocks of many walks exceed the kernel's limit on mappings."""
+        for block in self._maps:
+            block.close()
+
     def block(self, content=b"", size=0):
         """The address of `content`, with room for at least `size` bytes."""
         size = -(-max(size, len(content), 1) // 8) * 8

@@ -59,6 +59,7 @@ class Walk(RuleBasedStateMachine):
 
     def teardown(self):
         self.machine.close()
+        self.arena.close()
         assert self.machine.crash is None
 
     def choose_function(self, random):

@@ -142,11 +142,6 @@ class Metrics(Shared):
         needed = self._named([need for request in requests for need in self._needs(request)])
         return needed if needed.required else needed._replace(required=(PLACEHOLDER,))
 
-    def cycle_dependencies(self, metric_type: MetricType, index: int) -> tuple[Dependencies, Dependencies]:
-        """The raw counters of a metric's active cycles and of its elapsed cycles, even if no named counter has them."""
-        hw_unit = self._part["hw_units"][self._columns[metric_type]["hw_unit"][index]]
-        return self._named(hw_unit["active"]), self._named(hw_unit["elapsed"])
-
     def _needs(self, request: Request) -> Sequence[int]:
         """Positions in the `raw` list; an optional one is stored as its complement."""
         columns, index = self._columns[request.type], request.metric_index
