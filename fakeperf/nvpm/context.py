@@ -37,13 +37,19 @@ class Results:
     overflowed: bool = False
 
 
+class Contexts:
+    """A library's contexts by handle. They hold a GPU together, so that their experiments may overlap."""
+
+    def __init__(self) -> None:
+        self.open: dict[int, Context] = {}
+
+
 class Context:
-    def __init__(self, computer: Computer, gpu: Gpu, catalog: Catalog, siblings: dict[int, "Context"]) -> None:
+    def __init__(self, computer: Computer, gpu: Gpu, catalog: Catalog, siblings: Contexts) -> None:
         self.computer = computer
         self.gpu = gpu
         self.catalog = catalog
         self.siblings = siblings
-        """The library's contexts. They hold a GPU together, so that their experiments may overlap."""
         self.state = EXPERIMENT.initial
         self.enabled: list[Counter] = []
         self.object_count = 1
@@ -70,5 +76,5 @@ class Context:
     def abandon(self) -> None:
         """Leave the experiment, and free the GPU if no other is running on it."""
         self.state = EXPERIMENT.initial
-        if all(other.state is EXPERIMENT.initial for other in self.siblings.values() if other.gpu is self.gpu):
+        if all(other.state is EXPERIMENT.initial for other in self.siblings.open.values() if other.gpu is self.gpu):
             self.gpu.release(self.siblings)

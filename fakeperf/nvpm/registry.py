@@ -46,7 +46,7 @@ def _checked(handler: Handler, needs: Needs) -> Handler:
             if needs is not Needs.CONTEXT:
                 return handler(library, call, *arguments)
             if library.generation == FLAT:
-                return handler(*library.contexts.values(), call, *arguments)
+                return handler(*library.contexts.open.values(), call, *arguments)
             return handler(library.context(call, arguments[0]), call, *arguments[1:])
         except Answer as failure:
             library.last_error = failure.status

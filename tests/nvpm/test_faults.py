@@ -1,8 +1,10 @@
+import os
 from ctypes import c_uint32
 
 import pytest
 
-from fakeperf import Machine
+from fakeperf import Machine, StatusError
+from fakeperf.nvpw import client
 from tests.nvpm.client import Client
 from tests.support import errors, rules
 
@@ -69,3 +71,24 @@ def test_a_lost_device_stays_lost_and_its_experiment_can_be_ended(machine, pm):
     pm.begin()
     assert (pm.BeginPass(0), pm.EndPass(0), pm.BeginPass(1), pm.BeginPass(1)) == ("OK", "OK", "INTERNAL", "INTERNAL")
     assert (pm.EndExperiment(), pm.Shutdown(), errors(machine)) == ("EXPERIMENT_INCOMPLETE", "OK", [])
+
+
+def test_an_experiment_and_an_nvpw_session_exclude_each_other(machine, pm):
+    nv = machine.binding()
+    client.start_vulkan(nv)
+    pm.add("gpu_idle")
+    with client.vulkan_session(nv):
+        assert pm.BeginExperiment(c_uint32()) == "FAILURE"
+    pm.begin()
+    with pytest.raises(StatusError, match="RESOURCE_UNAVAILABLE"), client.vulkan_session(nv):
+        pass
+    assert errors(machine) == []
+
+
+def test_a_fork_keeps_the_counters_and_loses_the_experiment(machine, pm):
+    pm.add("gpu_idle")
+    pm.begin()
+    if not (child := os.fork()):
+        os._exit((pm.BeginPass(0) == "OK") + 2 * (pm.RemoveCounterByName("gpu_idle") != "OK"))
+    assert (os.waitpid(child, 0)[1], pm.BeginPass(0)) == (0, "OK")
+    assert rules(machine) == ["NVPM-NOT-IN-EXPERIMENT"]

@@ -44,7 +44,7 @@ def init(library: Library, call: Call) -> None:
 @nvpm_call("Shutdown", needs=Needs.NOTHING)
 def shutdown(library: Library, call: Call) -> None:
     library.state = step_library(call, library.state, Event.SHUTDOWN)
-    for handle in list(library.contexts):
+    for handle in list(library.contexts.open):
         library.close_context(call, handle)
 
 
