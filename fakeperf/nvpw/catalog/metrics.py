@@ -1,6 +1,6 @@
 """The metrics of one chip under one API family."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from functools import cached_property
 from typing import NamedTuple
 
@@ -139,8 +139,13 @@ class Metrics(Shared):
 
     def dependencies(self, *requests: Request) -> Dependencies:
         """The raw counters that the requests need together. Constants alone need PLACEHOLDER."""
-        needed = self._named([need for request in requests for need in self._needs(request)])
-        return needed if needed.required else needed._replace(required=(PLACEHOLDER,))
+        required, optional, raw = set[int](), set[int](), self._part["raw"]
+        for needs in map(self._needs, requests):
+            required.update(need for need in needs if need >= 0)
+            # As measured, a counter stays listed as optional if only a later request requires it.
+            optional.update(~need for need in needs if need < 0 and ~need not in required)
+        named = Dependencies(*(tuple(raw[at] for at in sorted(found)) for found in (required, optional)))
+        return named if named.required else named._replace(required=(PLACEHOLDER,))
 
     def _needs(self, request: Request) -> Sequence[int]:
         """Positions in the `raw` list; an optional one is stored as its complement."""
@@ -156,12 +161,6 @@ class Metrics(Shared):
             "time": self._part["time"],
         }
         return [need for name in INGREDIENTS[request.submetric] for need in ingredients[name]]
-
-    def _named(self, needs: Iterable[int]) -> Dependencies:
-        distinct, raw = set(needs), self._part["raw"]
-        required = sorted(need for need in distinct if need >= 0)
-        optional = sorted(~need for need in distinct if need < 0 and ~need not in distinct)
-        return Dependencies(tuple(raw[at] for at in required), tuple(raw[at] for at in optional))
 
     def units(self, request: Request) -> tuple[UnitFactor, ...]:
         """The dimensional units, in the real library's order."""

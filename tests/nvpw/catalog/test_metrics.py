@@ -79,3 +79,11 @@ def test_units_have_names():
     assert named == [(("byte", "bytes"), 1), (("second", "seconds"), -1)]
     assert COMPUTE.legacy_units(request) == "bytes / second"
     assert COMPUTE.dim_unit_names(7) == ("unrecognized", "unrecognized")
+
+
+def test_a_raw_counter_stays_optional_if_only_a_later_metric_requires_it():
+    metrics = Catalogs().chip("GA102").metrics(Family.GRAPHICS)
+    first, second = map(metrics.parse, ("gpu__time_duration.sum", "gpu__time_duration_measured_user.sum"))
+    required, (optional,) = metrics.dependencies(first, second)
+    assert optional in required
+    assert metrics.dependencies(second, first) == (required, ())
