@@ -29,6 +29,7 @@ class RealLibrary(NamedTuple):
     api: str
     surface: Surface
     """fakeperf's own library of the nearest version."""
+    exports: frozenset[str]
 
     @property
     def version(self) -> str:
@@ -75,7 +76,7 @@ def identify(path: Path) -> RealLibrary:
     records, failure = run_probe(path, "exports")
     if failure:
         raise SettingError(f"cannot load {path}: {failure}")
-    present = set(records[0])
+    present = frozenset(records[0])
     if DROP_IN_SYMBOL in present:
         raise SettingError(f"{path} is one of fakeperf's own drop-ins, not a real library")
     candidates = [(api, surface) for api, surface in versioned_surfaces() if exports_of(surface) & present]
@@ -83,7 +84,7 @@ def identify(path: Path) -> RealLibrary:
         raise SettingError(f"{path} exports no function of NVPW, GPA or NVPM")
     # GPA's libraries for the graphics APIs differ only in name.
     api, surface = min(candidates, key=lambda c: (len(exports_of(c[1]) ^ present), path.name not in c[1].sonames))
-    return RealLibrary(path, api, surface)
+    return RealLibrary(path, api, surface, present)
 
 
 def has_gpu(vendor: Vendor) -> bool:

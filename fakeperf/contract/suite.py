@@ -67,8 +67,7 @@ def run_on_fakeperf(case: Case, api: str, surface: Surface, gpu: bool) -> list[O
 
 def compare(library: RealLibrary) -> Comparison:
     result, surface, gpu = Comparison(), library.surface, has_gpu(library.vendor)
-    (present,), _ = run_probe(library.path, "exports")
-    for name in sorted(exports_of(surface) - set(present)):
+    for name in sorted(exports_of(surface) - library.exports):
         if not name.startswith(_WINDOWS_ONLY):
             result.differences.append(Difference(name, "exports", "exported", False, True))
     for name, case in cases_for(surface).items():

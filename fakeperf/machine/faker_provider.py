@@ -39,10 +39,10 @@ class GpuProvider(BaseProvider):
         if vendor is not None and vendor.upper() not in Vendor.__members__:
             raise unknown("vendor", vendor, map(str.lower, Vendor.__members__))
         devices = [device for device in DEVICES.values() if device.graphics_profiling or not graphics]
-        return self._choose([d.name for d in devices if vendor is None or d.vendor.name == vendor.upper()])
+        return self.random_element([d.name for d in devices if vendor is None or d.vendor.name == vendor.upper()])
 
     def gpu_kernel_name(self, mangled: bool = False) -> str:
-        operation, type_ = f"{self._choose(_OPERATIONS)}_kernel", self._choose(list(_TYPES))
+        operation, type_ = f"{self.random_element(_OPERATIONS)}_kernel", self.random_element(list(_TYPES))
         block = 32 << self.random_int(0, 5)
         if mangled:
             return f"_Z{len(operation)}{operation}I{_TYPES[type_]}Li{block}EEvPKT_PS0_i"
@@ -50,13 +50,13 @@ class GpuProvider(BaseProvider):
 
     def gpu_awkward_name(self, kind: str | None = None) -> str:
         """A name that is "long" (300 to 1,000 bytes), "non-ascii", or has "punctuation"."""
-        match kind or self._choose(_AWKWARD_KINDS):
+        match kind or self.random_element(_AWKWARD_KINDS):
             case "long":
                 return (self.gpu_kernel_name() * 40)[: self.random_int(300, 1000)]
             case "non-ascii":
-                return self._choose(_NON_ASCII)
+                return self.random_element(_NON_ASCII)
             case "punctuation":
-                return self._choose(_PUNCTUATED)
+                return self.random_element(_PUNCTUATED)
         raise unknown("kind of awkward name", str(kind), _AWKWARD_KINDS)
 
     def gpu_range_tree(self, depth: int = 3, width: int = 3, awkward: bool = False) -> RangeNode:
@@ -73,7 +73,7 @@ class GpuProvider(BaseProvider):
 
     def gpu_work(self) -> dict[str, Any]:
         """Keywords for `Machine.work`."""
-        shape = self._choose([name for name in SHAPES if name != "idle"])
+        shape = self.random_element([name for name in SHAPES if name != "idle"])
         work: dict[str, Any] = {"shape": shape}
         work |= {name: 32 * self._magnitude(24) for name in ("bytes_read", "bytes_written")}
         if SHAPES[shape].instructions:
@@ -108,15 +108,12 @@ class GpuProvider(BaseProvider):
             raise SettingError(f"{label} on {device} gave {len(chosen)} such metrics, not {count}")
         return chosen
 
-    def _choose(self, options: tuple[str, ...] | list[str]) -> str:
-        return options[self.random_int(0, len(options) - 1)]
-
     def _magnitude(self, bits: int) -> int:
         return self.random_int(1, 1 << self.random_int(8, bits))
 
     def _children(self, depth: int, width: int) -> tuple[RangeNode, ...]:
         if not depth:
             return ()
-        names = [self._choose(_PASSES) for _ in range(self.random_int(1, width))]
+        names = [self.random_element(_PASSES) for _ in range(self.random_int(1, width))]
         unique = [name if name not in names[:index] else f"{name} {index}" for index, name in enumerate(names)]
         return tuple(RangeNode(name, self._children(depth - 1, width)) for name in unique)

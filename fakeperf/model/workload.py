@@ -42,6 +42,11 @@ class Pin:
         if isinstance(self.value, Integral) and self.value >= 2**64:
             raise SettingError(f"a pin's value must fit 64 bits, and {self.value} does not")
 
+    def require_whole_number(self) -> None:
+        """For a counter that is a 64-bit integer."""
+        if not (self.value < 2**64 and self.value == int(self.value)):
+            raise SettingError(f"{self} cannot hold: the counter is a 64-bit whole number")
+
     def __str__(self) -> str:
         return f"the pin {quote(self.metric)} = {self.value} in {quote(self.range)}"
 

@@ -87,5 +87,7 @@ def step(call: Call, state: State, event: Event) -> State:
 
 
 def step_library(call: Call, state: LibraryState, event: Event) -> LibraryState:
+    if following := LIBRARY.transitions[state].get(event):
+        return following
     rule = rules.ALREADY_INITIALIZED if event is Event.INIT else rules.NOT_INITIALIZED
     return call.step(LIBRARY, state, event, rule, code(call, rules.RESULTS[rule]))

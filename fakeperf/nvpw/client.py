@@ -69,6 +69,12 @@ class Evaluator:
         return table
 
 
+def raw_requests(nv: Binding, names: Sequence[str]) -> dict[str, Any]:
+    """The fields that hand raw counters to a config or a builder."""
+    items = [nv.struct("NVPA_RawMetricRequest", pMetricName=name, keepInstances=1) for name in names]
+    return {"pRawMetricRequests": nv.array("NVPA_RawMetricRequest", items), "numMetricRequests": len(items)}
+
+
 class Configuration(NamedTuple):
     config: Any
     prefix: Any
@@ -84,11 +90,7 @@ def configure(
     builder = {"pCounterDataBuilder": nv.CounterDataBuilder_Create(pChipName=evaluator.chip).pCounterDataBuilder}
     try:
         for metrics in groups:
-            items = [
-                nv.struct("NVPA_RawMetricRequest", pMetricName=name, keepInstances=True)
-                for name in evaluator.raw_counters(metrics)
-            ]
-            requests = {"pRawMetricRequests": nv.array("NVPA_RawMetricRequest", items), "numMetricRequests": len(items)}
+            requests = raw_requests(nv, evaluator.raw_counters(metrics))
             nv.RawMetricsConfig_BeginPassGroup(**config)
             nv.RawMetricsConfig_AddMetrics(**config, **requests)
             nv.RawMetricsConfig_EndPassGroup(**config)

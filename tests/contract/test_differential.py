@@ -18,8 +18,8 @@ from hypothesis.stateful import Bundle, RuleBasedStateMachine, consumes, multipl
 
 from fakeperf import Machine
 from fakeperf.binding import buffer, numbers
-from fakeperf.contract.capture.host import raw_requests
 from fakeperf.nvpw.catalog import SUBMETRICS, Catalogs, Family, MetricType, Submetric
+from fakeperf.nvpw.client import raw_requests
 from tests.contract.pair import Pair, Two
 
 CALLS = int(os.environ.get("FAKEPERF_DIFFERENTIAL_CALLS", "5000"))

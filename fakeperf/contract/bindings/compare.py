@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from fakeperf.abi.layout import NATIVE, Field, Layout
+from fakeperf.abi.layout import NATIVE, Layout
 from fakeperf.abi.table import Abi, AbiTable
 from fakeperf.contract.bindings.declared import Constant, CType, Declared, Function, Kind, Struct
 
@@ -40,16 +40,19 @@ class Comparison:
         if struct.name not in self._abi.structs:
             return
         self.matched["structs"].add(struct.name)
-        layouts = [self._abi.layout(struct.name, NATIVE)]
-        if self._abi.version == "all":
-            layouts += self._table.layouts(struct.name, NATIVE)
-        yield from min((list(self._fields(struct, layout)) for layout in layouts), key=len)
+        yield from min((list(self._fields(struct, layout)) for layout in self._layouts(struct.name)), key=len)
+
+    def _layouts(self, struct: str) -> list[Layout]:
+        """Those that pass: with no version chosen, that of any."""
+        older = self._table.layouts(struct, NATIVE) if self._abi.version == "all" else []
+        return [self._abi.layout(struct, NATIVE), *older]
 
     def _fields(self, struct: Struct, layout: Layout) -> Iterator[Mistake]:
         by_name = {_plain(name): field for name, field in layout.fields.items()}
         named = {name: by_name[_plain(name)] for name in struct.members if _plain(name) in by_name}
+        taken = {field.offset for field in named.values()}
         # A field under a name of the binding's own counts as the one that lies there.
-        unnamed = {f.offset: f for f in reversed(layout.fields.values()) if f.offset not in _offsets(named)}
+        unnamed = {f.offset: f for f in reversed(layout.fields.values()) if f.offset not in taken}
         mistakes = []
         for name, (offset, type_) in struct.members.items():
             place = f"{struct.name}.{name}"
@@ -96,8 +99,7 @@ class Comparison:
         if name in self._values:
             right = {self._values[name]}
         elif name.endswith("_STRUCT_SIZE") and (struct := self._structs.get(_plain(name.removesuffix("_STRUCT_SIZE")))):
-            older = self._table.layouts(struct, NATIVE) if self._abi.version == "all" else []
-            right = {layout.end for layout in (self._abi.layout(struct, NATIVE), *older)}
+            right = {layout.end for layout in self._layouts(struct)}
         if right:
             self.matched["constants"].add(name)
         if right and constant.value not in right:
@@ -141,10 +143,6 @@ class Comparison:
         if members := abi.enums.get(type_.removeprefix("const ")) or abi.enums.get(abi.resolve(type_)):
             return min(members.values()) < 0
         return given.size > 1 or abi.resolve(type_) == "int8_t"
-
-
-def _offsets(fields: dict[str, Field]) -> set[int]:
-    return {field.offset for field in fields.values()}
 
 
 def _union_offsets(layout: Layout) -> set[int]:

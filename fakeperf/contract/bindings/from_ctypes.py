@@ -59,7 +59,6 @@ def read_function(name: str, function: Any) -> Function:
 
 def _argument(type_: Any) -> CType:
     """An array is passed as a pointer, and a converter of the binding's own can pass anything."""
-    found = _type(type_)
     if not _is_c_type(type_):
         return CType(Kind.VOID, 0, "")
-    return _type(ctypes.POINTER(type_._type_)) if issubclass(type_, ctypes.Array) else found
+    return _type(ctypes.POINTER(type_._type_) if issubclass(type_, ctypes.Array) else type_)

@@ -49,6 +49,12 @@ def chip_names(nv: Binding) -> list[str]:
     return [name for name in texts(listed.ppChipNames, listed.numChipNames) if name]
 
 
+def metric_names(nv: Binding, evaluator: int, metric_type: MetricType) -> list[str]:
+    listed = nv.MetricsEvaluator_GetMetricNames(pMetricsEvaluator=evaluator, metricType=metric_type)
+    starts = numbers(ctypes.c_size_t, listed.pMetricNameBeginIndices, listed.numMetrics)
+    return [text(listed.pMetricNames + start) or "" for start in starts]
+
+
 def has_builder(nv: Binding, chip: str) -> bool:
     made = nv.unchecked.CounterDataBuilder_Create(pChipName=chip)
     if made.status != SUCCESS:
@@ -60,12 +66,6 @@ def has_builder(nv: Binding, chip: str) -> bool:
 def has_evaluator(nv: Binding, chip: str, family: Family) -> bool:
     name = f"{API[family]}_MetricsEvaluator_CalculateScratchBufferSize"
     return exports(nv, name) and getattr(nv.unchecked, name)(pChipName=chip).status == SUCCESS
-
-
-def raw_requests(nv: Binding, names: Sequence[str]) -> dict[str, Any]:
-    """The fields that hand raw counters to a config or a builder."""
-    items = [nv.struct("NVPA_RawMetricRequest", pMetricName=name, keepInstances=1) for name in names]
-    return {"pRawMetricRequests": nv.array("NVPA_RawMetricRequest", items), "numMetricRequests": len(items)}
 
 
 @contextmanager
@@ -108,9 +108,7 @@ class Evaluator:
         return getattr(self.nv, "MetricsEvaluator_" + function)(pMetricsEvaluator=self._handle, **fields)
 
     def names(self, metric_type: MetricType) -> list[str]:
-        listed = self.call("GetMetricNames", metricType=metric_type)
-        starts = numbers(ctypes.c_size_t, listed.pMetricNameBeginIndices, listed.numMetrics)
-        return [text(listed.pMetricNames + start) or "" for start in starts]
+        return metric_names(self.nv, self._handle, metric_type)
 
     def request_fields(self, requests: Sequence[Request]) -> dict[str, Any]:
         items = (type(self._request) * len(requests))()

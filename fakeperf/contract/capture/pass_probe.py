@@ -6,8 +6,9 @@ from contextlib import contextmanager
 from functools import partial
 
 from fakeperf.binding import Binding
-from fakeperf.contract.capture.host import raw_metrics_config, raw_requests
+from fakeperf.contract.capture.host import raw_metrics_config
 from fakeperf.nvpw.catalog import Activity, Family
+from fakeperf.nvpw.client import raw_requests
 
 
 class OpenGroup:

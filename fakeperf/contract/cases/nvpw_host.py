@@ -7,12 +7,13 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
-from fakeperf.binding import buffer, numbers, text, texts
-from fakeperf.contract.capture.host import SDK_API_SET, chip_names, raw_metrics_config, raw_requests
+from fakeperf.binding import buffer, numbers, texts
+from fakeperf.contract.capture.host import SDK_API_SET, chip_names, metric_names, raw_metrics_config
 from fakeperf.contract.cases.registry import Needs, case
 from fakeperf.contract.observer import Observer
 from fakeperf.nvpw import client
 from fakeperf.nvpw.catalog import Activity, Family, MetricType
+from fakeperf.nvpw.client import raw_requests
 
 CHIP = "GA102"
 METRICS = ("gpu__time_duration.sum", "smsp__inst_executed.sum", "l1tex__t_sector_hit_rate.pct")
@@ -51,12 +52,9 @@ def catalogs(nv: Observer) -> None:
     for chip, api in (("TU104", "OpenGL"), (CHIP, "VK"), (CHIP, "CUDA"), ("GA100", "CUDA")):
         with evaluator(nv, api, chip) as made:
             for kind in MetricType:
-                own = {"pMetricsEvaluator": made.handle, "metricType": kind}
-                listed = nv.MetricsEvaluator_GetMetricNames(**own)
-                starts = numbers(ctypes.c_size_t, listed.pMetricNameBeginIndices, listed.numMetrics)
-                names = [text(listed.pMetricNames + start) for start in starts]
+                names = metric_names(nv, made.handle, kind)
                 nv.note("MetricsEvaluator_GetMetricNames", f"names on {chip} for {api}", digest(names))
-                found = nv.MetricsEvaluator_GetSupportedSubmetrics(**own)
+                found = nv.MetricsEvaluator_GetSupportedSubmetrics(pMetricsEvaluator=made.handle, metricType=kind)
                 submetrics = numbers(ctypes.c_uint16, found.pSupportedSubmetrics, found.numSupportedSubmetrics)
                 nv.note("MetricsEvaluator_GetSupportedSubmetrics", "pSupportedSubmetrics", submetrics)
 

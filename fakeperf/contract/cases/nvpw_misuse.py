@@ -1,12 +1,13 @@
 """Mistakes on NVPW's host half that the real library survives."""
 
 from fakeperf.binding import buffer
-from fakeperf.contract.capture.host import raw_metrics_config, raw_requests
+from fakeperf.contract.capture.host import raw_metrics_config
 from fakeperf.contract.cases.nvpw_host import CHIP, METRICS, combiner, evaluator, note_collected
 from fakeperf.contract.cases.registry import Needs, case
 from fakeperf.contract.observer import Observer
 from fakeperf.nvpw import client
 from fakeperf.nvpw.catalog import Activity, Family
+from fakeperf.nvpw.client import raw_requests
 
 
 @case("nvpw", Needs.NO_GPU_TO_HARM)

@@ -3,7 +3,7 @@
 import ctypes
 from typing import Any
 
-from fakeperf.binding import StatusError, buffer, text
+from fakeperf.binding import Binding, StatusError, buffer, text
 from fakeperf.contract.cases.nvpw_host import METRICS, evaluator, note_collected
 from fakeperf.contract.cases.registry import Needs, case
 from fakeperf.contract.observer import Observer
@@ -26,7 +26,7 @@ def _start_cupti(nv: Observer) -> Observer:
     return cupti
 
 
-def _new_image(cupti: Observer, prefix: Any) -> dict[str, Any]:
+def new_cupti_image(cupti: Binding, prefix: Any) -> dict[str, Any]:
     limits = {"maxNumRanges": 4, "maxNumRangeTreeNodes": 4, "maxRangeNameLength": 16}
     options = cupti.struct(
         "CUpti_Profiler_CounterDataImageOptions", pCounterDataPrefix=prefix, counterDataPrefixSize=len(prefix), **limits
@@ -60,7 +60,7 @@ def nested_ranges(nv: Observer) -> None:
     quiet.InitializeTarget()
     with evaluator(quiet, "CUDA", text(quiet.Device_GetNames(deviceIndex=0).pChipName) or "") as made:
         config, prefix, _ = client.configure(quiet, made, METRICS[:1], METRICS[1:2])
-        image = _new_image(cupti, prefix)
+        image = new_cupti_image(cupti, prefix)
         cupti.cuptiProfilerBeginSession(
             range=_USER_RANGE, replayMode=_USER_REPLAY, maxRangesPerPass=4, maxLaunchesPerPass=4, **image
         )

@@ -5,7 +5,6 @@ from copy import deepcopy
 
 import numpy as np
 
-from fakeperf.core.errors import SettingError
 from fakeperf.gpa.catalog import Catalog, load_catalog
 from fakeperf.gpa.describe import describe
 from fakeperf.gpa.splitter import split
@@ -48,9 +47,8 @@ class GpaMetrics(Metrics):
 
     def check_pins(self, pins: Sequence[Pin]) -> None:
         for pin in pins:
-            whole = pin.value < 2**64 and pin.value == int(pin.value)
-            if counters_by_name(self._catalog)[pin.metric.lower()].data_type == "uint64" and not whole:
-                raise SettingError(f"{pin} cannot hold: the counter is a 64-bit whole number")
+            if counters_by_name(self._catalog)[pin.metric.lower()].data_type == "uint64":
+                pin.require_whole_number()
         if pins:
             # On a copy, since a check must not count as a use of the declared work.
             evaluate(deepcopy(self._computer.workload), self._device, self._catalog, (), [(pins[-1].range,)], pins)

@@ -3,14 +3,13 @@
 from collections.abc import Iterable, Sequence
 from copy import deepcopy
 
-from fakeperf.core.errors import SettingError
 from fakeperf.model.api import MetricInfo, Metrics
 from fakeperf.model.computer import Computer
 from fakeperf.model.device import Device
 from fakeperf.model.ranges import Pushes, RangePath, spell
 from fakeperf.model.workload import Pin
 from fakeperf.nvpm.catalog import load_catalog, passes_for
-from fakeperf.nvpm.values.readings import LARGEST, Subject
+from fakeperf.nvpm.values.readings import Subject
 
 
 class NvpmMetrics(Metrics):
@@ -35,9 +34,8 @@ class NvpmMetrics(Metrics):
 
     def check_pins(self, pins: Sequence[Pin]) -> None:
         for pin in pins:
-            whole = pin.value <= LARGEST and pin.value == int(pin.value)
-            if not (whole or self._catalog.by_name[pin.metric].is_hit_rate):
-                raise SettingError(f"{pin} cannot hold: the counter is a 64-bit whole number")
+            if not self._catalog.by_name[pin.metric].is_hit_rate:
+                pin.require_whole_number()
         if pins:
             # On a copy, since a check must not count as a use of the declared work.
             Subject(deepcopy(self._computer.workload), self._device, self._catalog, (pins[-1].range,)).read((), pins)

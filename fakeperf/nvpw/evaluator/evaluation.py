@@ -85,7 +85,7 @@ def nothing_selected(hardware: Hardware) -> Selection:
 
 def has_range(call: Call, image: CounterData, index: int) -> bool:
     """Flags one that is missing, which the real library does not mention."""
-    count = image.capacity if image.wraps else image.num_ranges
+    count = image.num_populated
     if index >= count:
         call.flag(NO_SUCH_RANGE, f"was given range index {index}, and the image has {count} ranges")
     return index < count

@@ -149,6 +149,11 @@ class CounterData:
     def size(self) -> int:
         return self.shape.size_with(self._sealed_size, self.capacity)
 
+    @property
+    def num_populated(self) -> int:
+        """The rows that hold something: all of them, once a circular image has wrapped."""
+        return self.capacity if self.wraps else self.num_ranges
+
     def save_state(self) -> None:
         counts = (self.capacity, self.num_ranges, self.num_nodes, self.num_completed, self.wraps)
         state = _STATE.pack(*counts, *(self.units[unit] for unit in UNITS), 0)[:-4]

@@ -67,8 +67,8 @@ class NvpwMetrics(api.Metrics):
         return max(len(self._chip.constraints(self._family).place((), needed)), 1)
 
     def collectable(self, metric: str) -> bool:
-        raw, required = self._chip.raw_counters(self._family), self._required(metric)
-        return bool(required) and all(name in raw for name in required)
+        raw = self._chip.raw_counters(self._family)
+        return all(name in raw for name in self._required(metric))
 
     def _required(self, *metrics: str) -> Sequence[str]:
         return self._metrics.dependencies(*map(self._request, metrics)).required

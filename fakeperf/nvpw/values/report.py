@@ -45,7 +45,7 @@ def report(data: bytes, catalogs: Catalogs, metrics: Sequence[str] = ()) -> dict
     meanings = meanings_of(chip.metrics(shape.family), Hardware.of(chip.name, image.units))
     requests = _requests(meanings.metrics, metrics, {*shape.counters})
     formulas = {name: formula(meanings, request) for name, request in requests.items()}
-    rows = image.rows(0, image.capacity if image.wraps else image.num_ranges)
+    rows = image.rows(0, image.num_populated)
     ranges = []
     for index, (label, cells) in enumerate(zip(_labels(image, rows), rows["cells"], strict=True)):
         readings = Readings.of(shape.counters, cells, UserData())
@@ -66,7 +66,7 @@ def _requests(metrics: Metrics, names: Sequence[str], present: set[str]) -> dict
 
 def _labels(image: CounterData, rows: Rows) -> Iterator[dict[str, Any]]:
     if image.shape.mode is Mode.RANGES:
-        tree = image.tree()
+        tree = image.tree(rows)
         for node in rows["node"].tolist():
             yield {"path": [name.decode(errors="backslashreplace") for name in tree.path(node)]}
     else:

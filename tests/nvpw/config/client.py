@@ -3,8 +3,8 @@
 import ctypes
 
 from fakeperf.binding import buffer
-from fakeperf.contract.capture.host import raw_requests
 from fakeperf.nvpw.catalog import Catalogs, Family
+from fakeperf.nvpw.client import raw_requests
 from fakeperf.nvpw.images import Availability
 from tests.support import status
 

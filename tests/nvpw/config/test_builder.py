@@ -2,7 +2,7 @@ import ctypes
 
 import pytest
 
-from fakeperf.contract.capture.host import raw_requests
+from fakeperf.nvpw.client import raw_requests
 from fakeperf.nvpw.images import Prefix
 from fakeperf.nvpw.images.descriptions import parse
 from fakeperf.nvpw.images.header import HEADER

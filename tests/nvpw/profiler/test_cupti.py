@@ -5,6 +5,7 @@ import pytest
 
 from fakeperf import Machine
 from fakeperf.binding import buffer
+from fakeperf.contract.cases.nvpw_target import new_cupti_image
 from fakeperf.nvpw import client
 from tests.native.children import python
 from tests.nvpw.profiler.rig import CYCLES, TIME
@@ -28,22 +29,7 @@ class Cupti:
         self.image = self.new_image()
 
     def new_image(self):
-        options = self.lib.struct(
-            "CUpti_Profiler_CounterDataImageOptions",
-            pCounterDataPrefix=self.prefix,
-            counterDataPrefixSize=len(self.prefix),
-            maxNumRanges=4,
-            maxNumRangeTreeNodes=4,
-            maxRangeNameLength=16,
-        )
-        described = {"pOptions": options, "sizeofCounterDataImageOptions": options.structSize}
-        size = self.lib.cuptiProfilerCounterDataImageCalculateSize(**described).counterDataImageSize
-        image = {"pCounterDataImage": buffer(size), "counterDataImageSize": size}
-        self.lib.cuptiProfilerCounterDataImageInitialize(**described, **image)
-        size = self.lib.cuptiProfilerCounterDataImageCalculateScratchBufferSize(**image).counterDataScratchBufferSize
-        image |= {"pCounterDataScratchBuffer": buffer(size), "counterDataScratchBufferSize": size}
-        self.lib.cuptiProfilerCounterDataImageInitializeScratchBuffer(**image)
-        return image
+        return new_cupti_image(self.lib, self.prefix)
 
     def params(self, verb, **fields):
         defaults = {
