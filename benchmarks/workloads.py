@@ -13,8 +13,8 @@ from contextlib import ExitStack
 from pathlib import Path
 
 from fakeperf import Binding, Machine
+from fakeperf.nvidia.catalog import Catalogs, Family, MetricType
 from fakeperf.nvpw import client
-from fakeperf.nvpw.catalog import Catalogs, Family, MetricType
 from fakeperf.nvpw.tables import nvpw_abi
 
 STACK = ExitStack()

@@ -51,7 +51,7 @@ def called_functions():
     called, dispatch = set(), Dispatcher.call
 
     def recording(dispatcher, process, surface, function, *rest):
-        called.add(identity(surface, function))
+        called.add(identity(surface, function.name))
         return dispatch(dispatcher, process, surface, function, *rest)
 
     with pytest.MonkeyPatch.context() as patch:

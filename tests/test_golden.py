@@ -10,10 +10,10 @@ import pytest
 
 from fakeperf import Machine
 from fakeperf.binding import buffer
+from fakeperf.nvidia.catalog import Catalogs
+from fakeperf.nvidia.images.header import VERSION
+from fakeperf.nvidia.values.report import report
 from fakeperf.nvpw import client
-from fakeperf.nvpw.catalog import Catalogs
-from fakeperf.nvpw.images.header import VERSION
-from fakeperf.nvpw.values.report import report
 from tests.nvpw.sampler.rig import Sampler
 from tests.support import FIXTURES
 

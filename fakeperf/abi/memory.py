@@ -1,6 +1,7 @@
 """A client's memory, as a handler sees it: read, write, allocate, call back."""
 
 import struct
+import threading
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from itertools import accumulate
@@ -76,6 +77,11 @@ class Memory(ABC):
     @abstractmethod
     def entry_point(self, function: str) -> int:
         """A C function pointer to `function` of the library being called."""
+
+    @property
+    def thread(self) -> int:
+        """The client's thread that made the call in progress."""
+        return threading.get_ident()
 
     @property
     def gone(self) -> bool:

@@ -71,8 +71,10 @@ def _signature(text: str) -> Signature:
 class Abi:
     """One version of a library, or all of them merged."""
 
-    def __init__(self, version: str, layers: Iterable[dict[str, Any]]) -> None:
+    def __init__(self, version: str, layers: Iterable[dict[str, Any]], table: "AbiTable | None" = None) -> None:
         self.version = version
+        self.table = table
+        """Has the other versions, if there are any."""
         self.typedefs: dict[str, str] = {}
         self.enums: dict[str, dict[str, int]] = {}
         self.structs: dict[str, str] = {}
@@ -175,13 +177,14 @@ class AbiTable:
     @cached_property
     def merged(self) -> Abi:
         """Everything that any version has, with each struct at its longest."""
-        return Abi("all", self._data["layers"])
+        return Abi("all", self._data["layers"], self)
 
     def version(self, name: str) -> Abi:
         if name not in self._views:
             if name not in self.versions:
                 raise LookupError(f"unknown version {name!r}; the versions are {', '.join(self.versions)}")
-            self._views[name] = Abi(name, (layer for layer in self._data["layers"] if name in layer["versions"]))
+            layers = (layer for layer in self._data["layers"] if name in layer["versions"])
+            self._views[name] = Abi(name, layers, self)
         return self._views[name]
 
     def layouts(self, name: str, model: DataModel) -> list[Layout]:

@@ -8,9 +8,9 @@ from typing import Any
 from fakeperf.cli.arguments import add_catalog_arguments
 from fakeperf.cli.output import add_json_argument, print_json, printable
 from fakeperf.core.errors import SettingError
-from fakeperf.nvpw.catalog import CatalogError, Catalogs
-from fakeperf.nvpw.images import BadImage
-from fakeperf.nvpw.values.report import report
+from fakeperf.nvidia.catalog import CatalogError, Catalogs
+from fakeperf.nvidia.images import BadImage
+from fakeperf.nvidia.values.report import report
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

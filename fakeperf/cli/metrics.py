@@ -10,7 +10,7 @@ from fakeperf.cli.output import add_json_argument, print_json, print_table
 from fakeperf.core.errors import SettingError, unknown
 from fakeperf.machine.apis import catalogs
 from fakeperf.machine.machine import read_options
-from fakeperf.model.api import Metrics
+from fakeperf.model.api import MetricView
 from fakeperf.model.computer import Computer
 
 NO_MATCH = 1
@@ -29,7 +29,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_json_argument(parser)
 
 
-def _matches(catalog: Metrics, patterns: Sequence[str]) -> list[str]:
+def _matches(catalog: MetricView, patterns: Sequence[str]) -> list[str]:
     globs = [f"*{pattern.casefold()}*" for pattern in patterns or [""] if not catalog.knows(pattern)]
     found = [name for name in catalog.names() if any(fnmatchcase(name.casefold(), glob) for glob in globs)]
     return list(dict.fromkeys([*filter(catalog.knows, patterns), *found]))

@@ -13,8 +13,8 @@ from typing import Any, NamedTuple
 
 from fakeperf.core.errors import SettingError
 from fakeperf.core.surface import Surface
+from fakeperf.driver.device import Vendor
 from fakeperf.machine.apis import APIS
-from fakeperf.model.device import Vendor
 from fakeperf.model.settings import Settings
 from fakeperf.native.dropins import without_drop_ins
 
@@ -52,7 +52,7 @@ def version_setting(api: str, version: str) -> dict[str, Any]:
 
 def versioned_surfaces() -> Iterator[tuple[str, Surface]]:
     for api in APIS:
-        for version in api.tables[0].versions:
+        for version in api.table.versions:
             offered = api.surfaces(Settings(**version_setting(api.name, version)))
             yield from ((api.name, surface) for surface in offered if surface.abi.version == version)
 

@@ -1,1 +1,1 @@
-"""Dispatch, state tables, rules, faults and the clock. Knows no API."""
+"""Dispatch, the registry, state machines, rules and faults. Knows no API."""

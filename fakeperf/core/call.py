@@ -1,24 +1,19 @@
 """One call in progress: all that a handler may do besides changing its library's state."""
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING, TypeVar
+from typing import TypeVar
 
 from fakeperf.abi.memory import Memory
+from fakeperf.core.faults import PresetFault
+from fakeperf.core.gate import Gate
 from fakeperf.core.handles import Entry
 from fakeperf.core.presets import Preset
-from fakeperf.core.process import Hold, Process, Session
+from fakeperf.core.process import Abandonable, Hold, Process
 from fakeperf.core.records import Caller, Origin, Violation
-from fakeperf.core.rules import Rule
-from fakeperf.core.states import Event, State, StateTable
+from fakeperf.core.rules import WARNING, Rule
 from fakeperf.core.surface import Surface
 
-if TYPE_CHECKING:
-    from fakeperf.core.dispatch import Dispatcher
-    from fakeperf.core.faults import PresetFault
-
 Target = TypeVar("Target")
-
-_WAIT_SLICE_SECONDS = 0.05
 
 
 class Answer(Exception):
@@ -30,12 +25,12 @@ class Answer(Exception):
 
 class Call:
     __slots__ = (
-        "_dispatcher", "caller", "detail", "function", "memory", "number", "process", "surface", "violations",
+        "_gate", "caller", "detail", "function", "memory", "number", "process", "surface", "violations",
     )  # fmt: skip
 
     def __init__(
         self,
-        dispatcher: "Dispatcher",
+        gate: Gate,
         process: Process,
         surface: Surface,
         function: str,
@@ -43,7 +38,7 @@ class Call:
         caller: Caller,
         number: int,
     ) -> None:
-        self._dispatcher = dispatcher
+        self._gate = gate
         self.process = process
         self.surface = surface
         self.function = function
@@ -59,24 +54,27 @@ class Call:
         # As Origin(...), without the cost of its Python-level __new__.
         return tuple.__new__(Origin, (self.number, self.function, self.caller))
 
-    def flag(self, rule: Rule, message: str, state: str = "", legal: tuple[str, ...] = ()) -> None:
-        """Record a violation and carry on. `message` continues a sentence that the function's name begins."""
+    @property
+    def thread(self) -> int:
+        """Tells the client's threads apart."""
+        return self.memory.thread
+
+    def flag(self, rule: Rule, message: str, *, guess: str = "", state: str = "", legal: tuple[str, ...] = ()) -> None:
+        """Record a violation and carry on. `message` continues a sentence that the function's name begins.
+
+        A finding that rests on a guess of ours is only a warning: `guess` names it, and says how to remove it.
+        """
         if not self.process.excused(rule):
-            text, pid = f"{self.function} {message}", self.process.pid
-            self.violations += (Violation(rule.id, rule.severity, self.function, text, pid, self.caller, state, legal),)
+            text, severity = f"{self.function} {message}", rule.severity
+            if guess:
+                text, severity = f"{text}. This rests on a guess: {guess}", WARNING
+            pid = self.process.pid
+            self.violations += (Violation(rule.id, severity, self.function, text, pid, self.caller, state, legal),)
 
     def refuse(self, rule: Rule, status: int, message: str) -> Answer:
         """Record a violation. Raise the result to answer with `status`."""
         self.flag(rule, message)
         return Answer(status)
-
-    def step(self, table: StateTable[State, Event], state: State, event: Event, rule: Rule, status: int) -> State:
-        """The state after `event`. If the table has none, the call breaks `rule` and ends with `status`."""
-        following = table.transitions[state].get(event)
-        if following is None:
-            self.flag(rule, f"is not legal in the {table.name} state '{state.value}'", state.value, table.legal(state))
-            raise Answer(status)
-        return following
 
     def new_handle(self, target: object, *, must_destroy: bool = True) -> int:
         """A handle for `target`. Messages call it by the name of its class."""
@@ -98,43 +96,37 @@ class Call:
     def destroy_handle(self, handle: int) -> None:
         self.process.handles.remove(handle, self.origin)
 
-    def begin_session(self, session: Session, rule: Rule, what: str) -> None:
+    def begin_session(self, session: Abandonable, rule: Rule, what: str) -> None:
         """Unless `end_session` follows, the end of the test or process breaks `rule` and abandons the session."""
         self.process.sessions[session] = Hold(rule, what, self.origin)
 
-    def end_session(self, session: Session) -> None:
+    def end_session(self, session: Abandonable) -> None:
         self.process.sessions.pop(session, None)
 
-    def preset(self, preset: Preset, device: int | None = None) -> "PresetFault | None":
+    def preset(self, preset: Preset, device: int | None = None) -> PresetFault | None:
         """The fault of this kind that strikes this call, on the GPU with index `device`."""
-        fault = self._dispatcher.faults.active(preset, device)
+        fault = self._gate.scripted.faults.active(preset, device)
         if fault:
             self.process.faulted.add(self.function)
         return fault
 
     def entry_point(self, function: str) -> int:
         """A C pointer to a function of this library, or 0 if it has none of that name."""
-        return self.memory.entry_point(function) if self._dispatcher.offers(self.surface, function) else 0
+        return self.memory.entry_point(function) if self._gate.offers(self.surface, function) else 0
 
     def call_back(self, address: int, *arguments: int | bytes) -> int:
         """Call the client, which may call in again: the library's state can have changed on return."""
-        self._dispatcher.lock.release()
+        self._gate.lock.release()
         try:
             return self.memory.call(address, *arguments)
         finally:
-            self._dispatcher.lock.acquire()
+            self._gate.lock.acquire()
             self.memory.prefetched = {}
 
     def wait(self, ready: Callable[[], bool], seconds: float) -> bool:
         """Let other threads call until one of them makes `ready()` true, the time is up or the client is gone."""
-        dispatcher = self._dispatcher
-        dispatcher.waiting += 1
         try:
-            while not ready() and seconds > 0 and not (dispatcher.closed or self.memory.gone):
-                # Slices are counted instead of reading a clock, which freezegun may have stopped.
-                if not dispatcher.changed.wait(min(seconds, _WAIT_SLICE_SECONDS)):
-                    seconds -= _WAIT_SLICE_SECONDS
+            self._gate.wait(lambda: ready() or self.memory.gone, seconds)
         finally:
-            dispatcher.waiting -= 1
             self.memory.prefetched = {}
         return ready()

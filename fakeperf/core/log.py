@@ -15,7 +15,7 @@ class Log:
         self.counts: defaultdict[str, int] = defaultdict(int)
         self.ring: deque[tuple[int, str, str, int, Caller, str]] = deque(maxlen=TRACE_LENGTH)
         """Plain tuples, which are several times cheaper to make than CallRecords."""
-        self.violations: dict[tuple[str, str, int, Caller], Violation] = {}
+        self.violations: dict[tuple[str, str, str, int, Caller], Violation] = {}
         self.crash: BaseException | None = None
         """The first exception that escaped a handler."""
 
@@ -23,7 +23,7 @@ class Log:
         return list(map(CallRecord._make, self.ring))
 
     def add(self, violation: Violation) -> None:
-        key = (violation.rule, violation.function, violation.pid, violation.caller)
+        key = (violation.rule, violation.severity, violation.function, violation.pid, violation.caller)
         if first := self.violations.get(key):
             first.count += violation.count
             return

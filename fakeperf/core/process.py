@@ -1,4 +1,4 @@
-"""One client process: its libraries' state, its handles and its open sessions."""
+"""One client process: the state of its libraries and driver, its handles and its open sessions."""
 
 import copy
 from collections.abc import Callable, Iterator
@@ -10,10 +10,10 @@ from fakeperf.core.handles import Handles
 from fakeperf.core.records import Origin, Violation
 from fakeperf.core.rules import HANDLE_LEAKED, Rule
 
-Library = TypeVar("Library")
+State = TypeVar("State")
 
 
-class Session(Protocol):
+class Abandonable(Protocol):
     """Something that a client must end, and that a fork does not inherit. Hashed by identity."""
 
     def abandon(self) -> None:
@@ -27,27 +27,28 @@ class Hold(NamedTuple):
 
 
 class Process:
-    def __init__(self, computer: object, pid: int, model: DataModel) -> None:
+    def __init__(self, computer: Any, pid: int, model: DataModel) -> None:
+        self.computer = computer
         self.pid = pid
         self.model = model
         self.handles = Handles(model)
-        self.libraries: dict[Callable[[Any], Any], Any] = {}
-        self.sessions: dict[Session, Hold] = {}
+        self.states: dict[Callable[[Process], Any], Any] = {}
+        self.sessions: dict[Abandonable, Hold] = {}
         self.faulted: set[str] = set()
         """The functions that an injected fault has failed."""
-        self._computer = computer
 
-    def library(self, make: Callable[[Any], Library]) -> Library:
-        if make not in self.libraries:
-            self.libraries[make] = make(self._computer)
-        state: Library = self.libraries[make]
+    def state(self, make: Callable[["Process"], State]) -> State:
+        """This process's own instance of something, made on first use."""
+        if make not in self.states:
+            self.states[make] = make(self)
+        state: State = self.states[make]
         return state
 
     def excused(self, rule: Rule) -> bool:
         return any(fnmatchcase(function, glob) for glob in rule.excused_by for function in self.faulted)
 
-    def forked(self) -> "Process":
-        """The state that a child of this process starts with."""
+    def fork(self) -> "Process":
+        """What a child starts with: a copy of all that is not `Shared`, without the sessions."""
         child = copy.deepcopy(self)
         child.become_child()
         return child

@@ -1,14 +1,18 @@
 """A call surface: one loadable library at one version, and the handlers behind its functions."""
 
+import zlib
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, NamedTuple, Self
+from typing import NamedTuple
 
 from fakeperf.abi.table import Abi
+from fakeperf.core.lifetimes import Shared
+from fakeperf.core.process import Process
 
 
 class Function(NamedTuple):
+    name: str
     handler: Callable[..., int | None]
     """Called with the library's state, the Call, and the C arguments. Pointers are ints, and structs bytes.
 
@@ -31,22 +35,29 @@ class Fallbacks(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Surface:
+class Surface(Shared):
     name: str
     """The same for every version, and without spaces."""
     sonames: tuple[str, ...]
     abi: Abi
     functions: Mapping[str, Function]
-    library: Callable[[Any], object]
-    """Makes the state of one process from the Computer. Surfaces with the same maker share that state.
+    make_state: Callable[[Process], object]
+    """Makes the library's state in one process. Surfaces with the same maker share that state.
 
-    A fork copies the state with `copy.deepcopy`, so it holds no closures, and large constants return themselves.
+    A fork copies the state, so it holds no closures, and large constants are `Shared`.
     """
     status_enum: str
     fallbacks: Fallbacks
 
-    def __deepcopy__(self, memo: object) -> Self:
-        return self
+    def function_id(self, function: str) -> int:
+        """The number by which a drop-in names a function. It is the same in every version."""
+        return zlib.crc32(f"{self.name} {function}".encode())
+
+    @cached_property
+    def functions_by_id(self) -> Mapping[int, Function]:
+        by_id = {self.function_id(name): function for name, function in self.functions.items()}
+        assert len(by_id) == len(self.functions), "two functions have the same id"
+        return by_id
 
     @cached_property
     def statuses(self) -> Mapping[str, int]:

@@ -4,22 +4,22 @@ from collections.abc import Callable, Sequence
 from functools import cache
 
 from fakeperf.core.errors import unknown
+from fakeperf.core.process import Process
 from fakeperf.core.surface import Fallbacks, Function, Surface
+from fakeperf.driver.gpu import Gpu
 from fakeperf.gpa import entry_points  # noqa: F401
 from fakeperf.gpa.calls import contexts, counters, lifecycle, results, samples, selection, sessions, traces  # noqa: F401
 from fakeperf.gpa.catalog import APIS, GENERATIONS
 from fakeperf.gpa.dialect import DIALECTS, unprefixed
 from fakeperf.gpa.library import LibraryMaker
-from fakeperf.gpa.logger import logged
 from fakeperf.gpa.offline import passes, queries  # noqa: F401
 from fakeperf.gpa.offline.contexts import CounterLibraryMaker
-from fakeperf.gpa.registry import api_call, counter_library_call
+from fakeperf.gpa.registry import api_call, counter_library_call, logged
 from fakeperf.gpa.status import Status
 from fakeperf.gpa.tables import GPA_TABLE
 from fakeperf.gpa.values.metrics import GpaMetrics
-from fakeperf.model.api import Api, Metrics
+from fakeperf.model.api import Api, MetricView
 from fakeperf.model.computer import Computer
-from fakeperf.model.device import Gpu
 from fakeperf.model.settings import Settings
 
 _FALLBACKS = Fallbacks(Status.NULL_POINTER, Status.INVALID_PARAMETER, Status.LIB_LOAD_FAILED, Status.EXCEPTION)
@@ -32,16 +32,12 @@ def _surfaces(version: str) -> Sequence[Surface]:
     dialect = DIALECTS[version]
     abi = dialect.abi
     status_enum = "GpaStatus" if "GpaStatus" in abi.enums else "GPA_Status"
-    main: dict[str, Function] = {}
-    offline: dict[str, Function] = {}
-    for function in abi.functions:
-        name = unprefixed(function)
-        if function.lower().startswith("gpacounterlib"):
-            offline[function] = counter_library_call[name]
-        else:
-            main[function] = api_call[name]._replace(handler=logged(name, api_call[name].handler))
+    of_counter_library = {name for name in abi.functions if name.lower().startswith("gpacounterlib")}
+    offline = counter_library_call.functions(abi, lambda name: unprefixed(name) if name in of_counter_library else "")
+    plain = api_call.functions(abi, lambda name: "" if name in of_counter_library else unprefixed(name))
+    main = {name: each._replace(handler=logged(unprefixed(name), each.handler)) for name, each in plain.items()}
 
-    def surface(suffix: str, functions: dict[str, Function], maker: Callable[[Computer], object]) -> Surface:
+    def surface(suffix: str, functions: dict[str, Function], maker: Callable[[Process], object]) -> Surface:
         sonames = (f"libGPUPerfAPI{suffix}.so",)
         return Surface(f"gpa-{suffix.lower()}", sonames, abi, functions, maker, status_enum, _FALLBACKS)
 
@@ -55,9 +51,9 @@ def surfaces(settings: Settings) -> Sequence[Surface]:
     return _surfaces(settings.gpa)
 
 
-def metrics(computer: Computer, gpu: Gpu) -> Sequence[Metrics]:
+def metrics(computer: Computer, gpu: Gpu) -> Sequence[MetricView]:
     profiled = gpu.device.chip in GENERATIONS[computer.settings.gpa]
     return [GpaMetrics(computer, gpu.device, api) for api in APIS if profiled]
 
 
-API = Api("gpa", (GPA_TABLE,), surfaces, metrics)
+API = Api("gpa", GPA_TABLE, surfaces, metrics)

@@ -5,8 +5,9 @@ import json
 import uuid
 from dataclasses import dataclass, replace
 from functools import cache, cached_property
-from typing import Any, Literal, NamedTuple, Self
+from typing import Any, Literal, NamedTuple
 
+from fakeperf.core.lifetimes import Shared
 from fakeperf.gpa.tables import DATA
 
 APIS = ("vk", "gl", "dx11", "dx12")
@@ -22,15 +23,8 @@ TIMING_EVENTS = tuple(
 _UUID_NAMESPACE = uuid.uuid5(uuid.NAMESPACE_OID, "fakeperf.gpa")
 
 
-class Constant:
-    """Never changes, so a forked process shares it."""
-
-    def __deepcopy__(self, memo: object) -> Self:
-        return self
-
-
 @dataclass(frozen=True, eq=False)
-class Block(Constant):
+class Block(Shared):
     """A kind of hardware unit that counts events."""
 
     name: str
@@ -55,7 +49,7 @@ class Input(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Counter(Constant):
+class Counter(Shared):
     name: str
     group: str
     data_type: str
@@ -75,7 +69,7 @@ def _recorded(version: str, generation: str) -> dict[str, Any]:
     return data
 
 
-class Catalog(Constant):
+class Catalog(Shared):
     def __init__(self, version: str, api: str, generation: str) -> None:
         self.version = version
         self.api = api

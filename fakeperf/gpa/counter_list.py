@@ -6,7 +6,7 @@ from fakeperf.core.call import Call
 from fakeperf.gpa import rules
 from fakeperf.gpa.catalog import Catalog, Counter
 from fakeperf.gpa.describe import describe
-from fakeperf.gpa.dialect import Dialect
+from fakeperf.gpa.dialect import GpaDialect
 from fakeperf.gpa.status import Status
 
 _NOT_FOUND = 0xFFFFFFFF
@@ -47,7 +47,7 @@ class CounterList:
             call.flag(rules.COUNTER_LIST_REPLACED, f"replaced the {sizes}")
 
 
-def write_property(call: Call, dialect: Dialect, counter: Counter, name: str, output: int) -> None:
+def write_property(call: Call, dialect: GpaDialect, counter: Counter, name: str, output: int) -> None:
     memory = call.memory
     if name in ("Name", "Group", "Description"):
         text = {"Name": counter.name, "Group": counter.group}.get(name) or describe(counter)

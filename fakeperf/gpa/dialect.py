@@ -6,7 +6,7 @@ from functools import cached_property
 
 from fakeperf.abi.layout import DataModel, Layout
 from fakeperf.abi.table import Abi
-from fakeperf.gpa.catalog import Constant
+from fakeperf.core.lifetimes import Shared
 from fakeperf.gpa.status import Status
 from fakeperf.gpa.tables import gpa_abi
 
@@ -23,7 +23,7 @@ def _plain(name: str) -> str:
 
 
 @dataclass(frozen=True, eq=False)
-class Dialect(Constant):
+class GpaDialect(Shared):
     version: str
     initialize_flags: tuple[int, ...] = (0, 1)
     last_error: Status = Status.INVALID_COUNTER_GROUP_DATA
@@ -75,8 +75,8 @@ class Dialect(Constant):
 DIALECTS = {
     dialect.version: dialect
     for dialect in (
-        Dialect("3.7", last_error=Status.EXCEPTION, destroy_drops_logger=False, gl_checks_driver=False),
-        Dialect("3.17", reports_lost_schedule=True),
-        Dialect("4.3", initialize_flags=(0, 1, 3)),
+        GpaDialect("3.7", last_error=Status.EXCEPTION, destroy_drops_logger=False, gl_checks_driver=False),
+        GpaDialect("3.17", reports_lost_schedule=True),
+        GpaDialect("4.3", initialize_flags=(0, 1, 3)),
     )
 }

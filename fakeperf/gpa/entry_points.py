@@ -6,7 +6,7 @@ from typing import Protocol
 from fakeperf.abi.layout import Layout
 from fakeperf.core.call import Answer, Call
 from fakeperf.gpa.arguments import require
-from fakeperf.gpa.dialect import Dialect
+from fakeperf.gpa.dialect import GpaDialect
 from fakeperf.gpa.registry import api_call, counter_library_call
 from fakeperf.gpa.status import Status
 
@@ -15,7 +15,7 @@ _COUNTER_TABLE_MAJOR = 3
 
 
 class Versioned(Protocol):
-    dialect: Dialect
+    dialect: GpaDialect
 
 
 @api_call("GetVersion")

@@ -4,24 +4,32 @@ from dataclasses import dataclass
 from typing import TypeVar
 
 from fakeperf.core import rules as core_rules
-from fakeperf.core.call import Answer, Call
-from fakeperf.core.presets import Preset
+from fakeperf.core.call import Call
+from fakeperf.core.process import Process
 from fakeperf.core.records import Origin
+from fakeperf.driver.device import Vendor
+from fakeperf.driver.gpu import Gpu
+from fakeperf.driver.placement import HandleKind, Placements
 from fakeperf.gpa import rules
 from fakeperf.gpa.arguments import require
 from fakeperf.gpa.catalog import Counter
 from fakeperf.gpa.counter_list import CounterList
-from fakeperf.gpa.dialect import Dialect
+from fakeperf.gpa.dialect import GpaDialect
 from fakeperf.gpa.generator import exposed_counters
 from fakeperf.gpa.logger import Logger
 from fakeperf.gpa.objects import CommandList, Context, Session
 from fakeperf.gpa.splitter import split
 from fakeperf.gpa.status import Status
-from fakeperf.model.computer import Computer, GpuAssignment
-from fakeperf.model.device import Vendor
+from fakeperf.model.computer import Computer
 
 Owned = TypeVar("Owned", Context, Session, CommandList)
 
+_DEVICE_KINDS = {
+    "vk": HandleKind.VULKAN_PHYSICAL_DEVICE,
+    "gl": HandleKind.GL_CONTEXT,
+    "dx11": HandleKind.DIRECT3D_DEVICE,
+    "dx12": HandleKind.DIRECT3D_DEVICE,
+}
 _NOT_FOUND = {
     Context: Status.CONTEXT_NOT_FOUND,
     Session: Status.SESSION_NOT_FOUND,
@@ -29,13 +37,13 @@ _NOT_FOUND = {
 }
 
 
-class Library:
-    def __init__(self, computer: Computer, dialect: Dialect, api: str) -> None:
-        self.computer = computer
+class GpaLibrary:
+    def __init__(self, process: Process, dialect: GpaDialect, api: str) -> None:
+        self.computer: Computer = process.computer
         self.dialect = dialect
         self.api = api
         self.has_command_lists = api in ("vk", "dx12")
-        self.gpus = GpuAssignment(computer.gpus_of(Vendor.AMD))
+        self._placements = process.state(Placements)
         self.logger = Logger()
         self.initialization = 0
         """A handle that the client never sees, so that a missing Destroy is reported like any leak."""
@@ -61,10 +69,8 @@ class Library:
         target = call.find(handle, kind) or call.resolve(
             handle, kind, _NOT_FOUND[kind] if handle else Status.NULL_POINTER
         )
-        if target.library is not self:
-            message = (
-                f"was given a {kind.__name__} of GPA's {target.library.api} library, not of its {self.api} library"
-            )
+        if target.api != self.api:
+            message = f"was given a {kind.__name__} of GPA's {target.api} library, not of its {self.api} library"
             raise call.refuse(core_rules.HANDLE_WRONG_KIND, _NOT_FOUND[kind], message)
         return target
 
@@ -93,20 +99,18 @@ class Library:
             session.pass_count = self.plan(call, session)
         return session.pass_count
 
-    def need_gpu(self, call: Call, context: Context, status: Status) -> None:
-        """Fail with `status` if the device is lost. It stays lost for as long as the context lives."""
-        if context.lost or call.preset(Preset.DEVICE_LOST, context.gpu.index):
-            context.lost = True
-            call.process.faulted.add(call.function)
-            raise Answer(status)
+    def gpu_of(self, instance: int, physical_device: int, device: int) -> Gpu | None:
+        """Only Vulkan has an instance, and more than one handle for a device."""
+        series = (self.api, instance if self.api == "vk" else 0)
+        return self._placements.ask(Vendor.AMD, _DEVICE_KINDS[self.api], physical_device, series, alias=device)
 
 
 @dataclass(frozen=True)
 class LibraryMaker:
     """Equal makers share their state, and every graphics API has its own."""
 
-    dialect: Dialect
+    dialect: GpaDialect
     api: str
 
-    def __call__(self, computer: Computer) -> Library:
-        return Library(computer, self.dialect, self.api)
+    def __call__(self, process: Process) -> GpaLibrary:
+        return GpaLibrary(process, self.dialect, self.api)

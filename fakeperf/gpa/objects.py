@@ -1,16 +1,16 @@
 """What a client creates: contexts, their sessions, and the passes, command lists and samples of those."""
 
 from enum import IntEnum
-from typing import TYPE_CHECKING
 
+from fakeperf.core.call import Answer, Call
 from fakeperf.core.records import Origin
+from fakeperf.core.states import StateMachine
+from fakeperf.driver.gpu import Gpu
+from fakeperf.gpa import states
+from fakeperf.gpa.arguments import Unlogged
 from fakeperf.gpa.catalog import Catalog, Counter
-from fakeperf.gpa.states import COMMAND_LIST, PASS, SESSION, TRACE, ContextState, ListState, SampleState, SessionState
-from fakeperf.model.device import Gpu
-
-if TYPE_CHECKING:
-    from fakeperf.gpa.library import Library
-    from fakeperf.gpa.values.results import Results
+from fakeperf.gpa.states import ContextState, Event, ListState, PassState, SampleState, SessionState, TraceState
+from fakeperf.gpa.values.results import Results
 
 
 class SessionType(IntEnum):
@@ -20,36 +20,52 @@ class SessionType(IntEnum):
     STREAMING_AND_SQTT = 3
 
 
-class Context:
-    def __init__(self, library: "Library", device_handle: int, gpu: Gpu, catalog: Catalog, flags: int) -> None:
-        self.library = library
+class Context(StateMachine[ContextState, Event]):
+    table = states.CONTEXT
+
+    def __init__(self, call: Call, device_handle: int, gpu: Gpu, catalog: Catalog, flags: int) -> None:
+        super().__init__()
+        self.api = catalog.api
         self.device_handle = device_handle
         self.gpu = gpu
         self.catalog = catalog
         self.flags = flags
         self.sessions: dict[int, Session] = {}
         self.active: Session | None = None
-        """Stays set when a running session is deleted, which blocks the context for good."""
+        """The session that holds or blocks it."""
         self.outlived_destroy = False
-        self.lost = False
+        self._opened_in = call.number
         self.wave_slots = gpu.device.units.get("wave_slots", 0)
 
+    def refuse(self, call: Call, refusal: int) -> Answer:
+        return Unlogged(refusal)
+
     @property
-    def state(self) -> ContextState:
-        return ContextState.PROFILING if self.active else ContextState.IDLE
+    def lost(self) -> bool:
+        return self.gpu.lost_since(self._opened_in)
+
+    def need_gpu(self, call: Call, status: int) -> None:
+        if self.gpu.fails(call, self._opened_in):
+            raise Answer(status)
 
 
-class Session:
+class Trace(StateMachine[TraceState, Event]):
+    table = states.TRACE
+
+
+class Session(StateMachine[SessionState, Event]):
+    table = states.SESSION
+
     def __init__(self, context: Context, type_: SessionType) -> None:
-        self.library = context.library
+        super().__init__()
+        self.api = context.api
         self.context = context
         self.type = type_
-        self.trace = TRACE.initial
+        self.trace = Trace()
         self.sqtt_settings = {"InstructionMask": 0, "ComputeUnitId": 0}
-        self.reset()
+        self.clear()
 
-    def reset(self) -> None:
-        self.state = SESSION.initial
+    def clear(self) -> None:
         self.enabled: dict[int, Counter] = {}
         self.pass_count: int | None = 0
         """None once the selection has changed, until it is planned again."""
@@ -70,24 +86,23 @@ class Session:
         self.pass_count = self.results = None
 
     @property
-    def running(self) -> bool:
-        return self.state in (SessionState.RUNNING, SessionState.ABORTED)
-
-    @property
     def last_pass_begun(self) -> int:
         return max((pass_.index for pass_ in self.passes if pass_.lists), default=0)
 
     def abandon(self) -> None:
-        self.state = SessionState.ABORTED
-        self.context.gpu.release(self)
+        self.undergo(Event.ABANDON)
+        self.context.gpu.lease.release(self)
         if self.context.active is self:
+            self.context.undergo(Event.ABANDON)
             self.context.active = None
 
 
-class Pass:
+class Pass(StateMachine[PassState, Event]):
+    table = states.PASS
+
     def __init__(self, index: int) -> None:
+        super().__init__()
         self.index = index
-        self.state = PASS.initial
         self.lists: dict[int, CommandList] = {}
         self.samples: dict[int, Sample] = {}
         """By id. For a continued sample, its last part."""
@@ -100,14 +115,16 @@ class Pass:
         return next((sample for sample in self.samples.values() if sample.state is not SampleState.ENDED), None)
 
 
-class CommandList:
+class CommandList(StateMachine[ListState, Event]):
+    table = states.COMMAND_LIST
+
     def __init__(self, session: Session, pass_: Pass, origin: Origin, *, secondary: bool) -> None:
-        self.library = session.library
+        super().__init__()
+        self.api = session.api
         self.session = session
         self.pass_ = pass_
         self.origin = origin
         self.secondary = secondary
-        self.state = COMMAND_LIST.initial
         self.sample_ids: set[int] = set()
         self.current: Sample | None = None
 
@@ -116,13 +133,14 @@ class CommandList:
         self.sample_ids.add(sample.id)
 
 
-class Sample:
+class Sample(StateMachine[SampleState, Event]):
     """A sample, or one command list's part of a continued one."""
 
-    __slots__ = ("id", "origin", "secondary", "state")
+    __slots__ = ("id", "origin", "secondary")
+    table = states.SAMPLE
 
-    def __init__(self, id_: int, origin: Origin, secondary: bool, state: SampleState = SampleState.OPEN) -> None:
+    def __init__(self, id_: int, origin: Origin, secondary: bool) -> None:
+        super().__init__()
         self.id = id_
         self.origin = origin
         self.secondary = secondary
-        self.state = state

@@ -1,12 +1,10 @@
-"""GPA's state machines. What a table lacks is a violation, whether or not the real library refuses it."""
+"""GPA's state machines. A mistake with no refusal is one that the real library accepts."""
 
-from contextlib import suppress
 from enum import StrEnum
 
-from fakeperf.core import states
-from fakeperf.core.call import Answer, Call
-from fakeperf.core.rules import Rule
-from fakeperf.core.states import StateTable
+from fakeperf.core.states import Mistake, StateTable
+from fakeperf.gpa import rules
+from fakeperf.gpa.status import Status
 
 
 class Event(StrEnum):
@@ -15,6 +13,11 @@ class Event(StrEnum):
     BEGIN_SESSION = "BeginSession"
     END_SESSION = "EndSession"
     ABORT_SESSION = "AbortSession"
+    ABORT_INCOMPLETE = "AbortSession with a pass incomplete"
+    BEGIN_AGAIN = "BeginSession of the session that holds it"
+    END_OTHER = "EndSession of another session"
+    STRAND = "losing its session without a clean end"
+    ABANDON = "the end of the test or process"
     RESET_SESSION = "ResetSession"
     DELETE_SESSION = "DeleteSession"
     BEGIN_LIST = "BeginCommandList"
@@ -23,9 +26,11 @@ class Event(StrEnum):
     END_SAMPLE = "EndSample"
     CONTINUE_SAMPLE = "ContinueSampleOnCommandList"
     COPY_TO = "copying samples to it"
+    COPY = "being made by CopySecondarySamples"
     COPY_FROM = "copying samples from it"
     POLL_PASS = "IsPassComplete"
     POLL_SESSION = "IsSessionComplete"
+    COUNT_SAMPLES = "counting samples"
     READ = "reading results"
     BEGIN_TRACE = "beginning a trace"
     END_TRACE = "ending a trace"
@@ -34,6 +39,8 @@ class Event(StrEnum):
 class ContextState(StrEnum):
     IDLE = "idle"
     PROFILING = "profiling"
+    BLOCKED = "blocked"
+    """No session can begin, though none runs."""
     CLOSED = "closed"
 
 
@@ -75,10 +82,28 @@ CONTEXT = StateTable[ContextState, Event](
     "GPA context",
     {
         ContextState.IDLE: {Event.BEGIN_SESSION: ContextState.PROFILING, Event.CLOSE_CONTEXT: ContextState.CLOSED},
-        ContextState.PROFILING: {Event.END_SESSION: ContextState.IDLE, Event.ABORT_SESSION: ContextState.IDLE},
+        ContextState.PROFILING: {
+            Event.END_SESSION: ContextState.IDLE,
+            Event.ABORT_SESSION: ContextState.IDLE,
+            Event.ABANDON: ContextState.IDLE,
+            Event.STRAND: ContextState.BLOCKED,
+        },
+        ContextState.BLOCKED: {Event.ABORT_SESSION: ContextState.IDLE, Event.CLOSE_CONTEXT: ContextState.CLOSED},
         ContextState.CLOSED: {},
     },
+    [
+        Mistake(rules.SESSION_ORDER, [Event.BEGIN_AGAIN], refusal=Status.SESSION_ALREADY_STARTED),
+        Mistake(
+            rules.OTHER_SESSION_ACTIVE, [Event.BEGIN_SESSION, Event.END_OTHER], refusal=Status.OTHER_SESSION_ACTIVE
+        ),
+        Mistake(
+            rules.SESSION_DROPPED_RUNNING, [Event.CLOSE_CONTEXT], [ContextState.PROFILING], then=ContextState.CLOSED
+        ),
+        Mistake(rules.SESSION_ORDER, refusal=Status.SESSION_NOT_STARTED),
+    ],
+    outcomes=[Event.STRAND, Event.ABANDON],
 )
+_RUNNING = (SessionState.RUNNING, SessionState.ABORTED)
 SESSION = StateTable[SessionState, Event](
     "GPA session",
     {
@@ -86,7 +111,9 @@ SESSION = StateTable[SessionState, Event](
             Event.CHANGE_COUNTERS: SessionState.CREATED,
             Event.BEGIN_SESSION: SessionState.RUNNING,
             Event.RESET_SESSION: SessionState.CREATED,
+            Event.COUNT_SAMPLES: SessionState.CREATED,
             Event.DELETE_SESSION: SessionState.DELETED,
+            Event.CLOSE_CONTEXT: SessionState.DELETED,
         },
         SessionState.RUNNING: {
             Event.BEGIN_LIST: SessionState.RUNNING,
@@ -94,18 +121,55 @@ SESSION = StateTable[SessionState, Event](
             Event.BEGIN_TRACE: SessionState.RUNNING,
             Event.POLL_PASS: SessionState.RUNNING,
             Event.END_SESSION: SessionState.ENDED,
-            Event.ABORT_SESSION: SessionState.ABORTED,
+            Event.ABORT_SESSION: SessionState.ENDED,
+            Event.ABORT_INCOMPLETE: SessionState.ABORTED,
+            Event.ABANDON: SessionState.ABORTED,
+            Event.CLOSE_CONTEXT: SessionState.DELETED,
         },
         SessionState.ENDED: {
             Event.POLL_PASS: SessionState.ENDED,
             Event.POLL_SESSION: SessionState.ENDED,
             Event.READ: SessionState.ENDED,
             Event.RESET_SESSION: SessionState.CREATED,
+            Event.COUNT_SAMPLES: SessionState.ENDED,
             Event.DELETE_SESSION: SessionState.DELETED,
+            Event.CLOSE_CONTEXT: SessionState.DELETED,
         },
-        SessionState.ABORTED: {Event.RESET_SESSION: SessionState.CREATED, Event.DELETE_SESSION: SessionState.DELETED},
+        SessionState.ABORTED: {
+            Event.POLL_PASS: SessionState.ABORTED,
+            Event.RESET_SESSION: SessionState.CREATED,
+            Event.DELETE_SESSION: SessionState.DELETED,
+            Event.CLOSE_CONTEXT: SessionState.DELETED,
+        },
         SessionState.DELETED: {},
     },
+    [
+        Mistake(
+            rules.COUNTERS_CHANGED_RUNNING,
+            [Event.CHANGE_COUNTERS],
+            _RUNNING,
+            Status.CANNOT_CHANGE_COUNTERS_WHEN_SAMPLING,
+        ),
+        Mistake(rules.SESSION_ORDER, states=[SessionState.DELETED], refusal=Status.SESSION_NOT_FOUND),
+        Mistake(rules.COUNTERS_CHANGED_AFTER_END, [Event.CHANGE_COUNTERS]),
+        Mistake(rules.SESSION_ORDER, [Event.BEGIN_SESSION], refusal=Status.SESSION_ALREADY_STARTED),
+        Mistake(
+            rules.RECORDING_AFTER_END,
+            [Event.BEGIN_LIST, Event.BEGIN_SAMPLE],
+            [SessionState.ENDED, SessionState.ABORTED],
+        ),
+        Mistake(rules.SESSION_ORDER, [Event.BEGIN_TRACE]),
+        Mistake(rules.SESSION_DROPPED_RUNNING, [Event.RESET_SESSION], then=SessionState.CREATED),
+        Mistake(rules.SESSION_DROPPED_RUNNING, [Event.DELETE_SESSION], then=SessionState.DELETED),
+        Mistake(
+            rules.SESSION_ORDER,
+            [Event.POLL_SESSION, Event.COUNT_SAMPLES, Event.READ],
+            _RUNNING,
+            Status.SESSION_NOT_ENDED,
+        ),
+        Mistake(rules.SESSION_ORDER, refusal=Status.SESSION_NOT_STARTED),
+    ],
+    outcomes=[Event.ABANDON, Event.CLOSE_CONTEXT],
 )
 PASS = StateTable[PassState, Event](
     "GPA pass",
@@ -114,6 +178,7 @@ PASS = StateTable[PassState, Event](
         PassState.RECORDING: {Event.BEGIN_LIST: PassState.RECORDING, Event.POLL_PASS: PassState.COMPLETE},
         PassState.COMPLETE: {Event.POLL_PASS: PassState.COMPLETE},
     },
+    [Mistake(rules.PASS_ALREADY_COMPLETE)],
 )
 COMMAND_LIST = StateTable[ListState, Event](
     "GPA command list",
@@ -127,12 +192,20 @@ COMMAND_LIST = StateTable[ListState, Event](
         ListState.SAMPLING: {Event.END_SAMPLE: ListState.RECORDING, Event.END_LIST: ListState.ENDED},
         ListState.ENDED: {Event.COPY_FROM: ListState.ENDED},
     },
+    [
+        Mistake(rules.LIST_ENDED, [Event.END_LIST], refusal=Status.COMMAND_LIST_ALREADY_ENDED),
+        Mistake(rules.COPY_FROM_OPEN_LIST, [Event.COPY_FROM], refusal=Status.FAILED),
+        Mistake(rules.SAMPLE_NOT_BEGUN, states=[ListState.RECORDING], refusal=Status.FAILED),
+        Mistake(rules.SAMPLE_NESTED, states=[ListState.SAMPLING], refusal=Status.FAILED),
+        Mistake(rules.LIST_ENDED, refusal=Status.FAILED),
+    ],
 )
 SAMPLE = StateTable[SampleState, Event](
     "GPA sample",
     {
         SampleState.OPEN: {
             Event.END_SAMPLE: SampleState.ENDED,
+            Event.COPY: SampleState.ENDED,
             Event.END_LIST: SampleState.SUSPENDED,
             Event.CONTINUE_SAMPLE: SampleState.CONTINUED,
         },
@@ -140,6 +213,11 @@ SAMPLE = StateTable[SampleState, Event](
         SampleState.CONTINUED: {Event.END_LIST: SampleState.CONTINUED},
         SampleState.ENDED: {},
     },
+    [
+        Mistake(rules.CONTINUE_ENDED_SAMPLE, [Event.CONTINUE_SAMPLE]),
+        Mistake(rules.SAMPLE_NOT_BEGUN, refusal=Status.FAILED),
+    ],
+    outcomes=[Event.END_LIST, Event.COPY],
 )
 TRACE = StateTable[TraceState, Event](
     "GPA trace",
@@ -148,13 +226,9 @@ TRACE = StateTable[TraceState, Event](
         TraceState.TRACING: {Event.END_TRACE: TraceState.TRACED},
         TraceState.TRACED: {Event.BEGIN_TRACE: TraceState.TRACING, Event.READ: TraceState.TRACED},
     },
+    [
+        Mistake(rules.TRACE_ORDER, [Event.BEGIN_TRACE], refusal=Status.ALREADY_ENABLED),
+        Mistake(rules.TRACE_ORDER, [Event.READ], [TraceState.TRACING], Status.TIMEOUT),
+        Mistake(rules.TRACE_ORDER, refusal=Status.NOT_ENABLED),
+    ],
 )
-
-
-def tolerate(
-    call: Call, table: StateTable[states.State, Event], state: states.State, event: Event, rule: Rule
-) -> states.State:
-    """Like `Call.step`, for a mistake that the real library accepts: the call goes on, and the state stays."""
-    with suppress(Answer):
-        return call.step(table, state, event, rule, 0)
-    return state

@@ -20,6 +20,12 @@ typedef enum fakeperf_status {
 /* Call beside vkQueueSubmit or ExecuteCommandLists. From the first call, only stated submissions count. */
 fakeperf_status fakeperf_submit(void *queue, void *const *command_buffers, size_t count);
 
+/* Call beside vkBeginCommandBuffer or a command list's Reset: the buffer forgets its ranges. */
+fakeperf_status fakeperf_reset_buffer(void *command_buffer);
+
+/* Say which GPU a device, queue or context is on, by its place among the machine's devices, from 0. */
+fakeperf_status fakeperf_place(void *handle, size_t device);
+
 /* Declare one quantity of a range's work, such as ("frame/shadow", "instructions", 5e9). */
 fakeperf_status fakeperf_work(const char *range, const char *quantity, double value);
 

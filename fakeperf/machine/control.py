@@ -7,10 +7,14 @@ from pathlib import Path
 from fakeperf.abi.table import Abi
 from fakeperf.core.call import Call
 from fakeperf.core.errors import SettingError
+from fakeperf.core.process import Process
+from fakeperf.core.registry import Registry
 from fakeperf.core.rules import DOCUMENTED, ERROR, Rule
-from fakeperf.core.surface import Fallbacks, Function, Surface
+from fakeperf.core.surface import Fallbacks, Surface
+from fakeperf.driver.placement import Placements
+from fakeperf.driver.rules import UNMATCHED
+from fakeperf.driver.work import Queues
 from fakeperf.model.computer import Computer
-from fakeperf.model.submission import Submissions
 from fakeperf.model.work import Work
 from fakeperf.model.workload import Declaration
 
@@ -29,6 +33,8 @@ _DECLARATIONS = {
     "enums": {"fakeperf_status": {name: code for code, name in enumerate(_STATUSES)}},
     "functions": {
         "fakeperf_submit": "fakeperf_status (void* queue, void* const* command_buffers, size_t count)",
+        "fakeperf_reset_buffer": "fakeperf_status (void* command_buffer)",
+        "fakeperf_place": "fakeperf_status (void* handle, size_t device)",
         "fakeperf_work": "fakeperf_status (const char* range, const char* quantity, double value)",
         "fakeperf_advance_time": "fakeperf_status (double seconds)",
     },
@@ -43,33 +49,52 @@ def _refusing_bad_settings(call: Call) -> Iterator[None]:
         raise call.refuse(BAD_SETTING, _BAD_ARGUMENT, f"was refused: {error}") from None
 
 
-class Control:
-    def __init__(self, computer: Computer) -> None:
-        self._computer = computer
-
-    def submit(self, call: Call, queue: int, buffers: int, count: int) -> None:
-        call.process.library(Submissions).submit(queue, list(call.memory.read_array(buffers, "P", count)))
-
-    def work(self, call: Call, glob: int, quantity: int, value: float) -> None:
-        with _refusing_bad_settings(call):
-            declaration = Declaration(call.memory.text(glob), Work.of(**{call.memory.text(quantity): value}))
-        self._computer.workload.declare(declaration)
-
-    def advance_time(self, call: Call, seconds: float) -> None:
-        with _refusing_bad_settings(call):
-            self._computer.clock.advance(seconds)
+def _computer(process: Process) -> Computer:
+    computer: Computer = process.computer
+    return computer
 
 
+handles = Registry()
+
+
+@handles("fakeperf_submit")
+def submit(computer: Computer, call: Call, queue: int, buffers: int, count: int) -> None:
+    if wrong := call.process.state(Queues).submit(queue, call.memory.read_array(buffers, "P", count)):
+        call.flag(UNMATCHED, wrong)
+
+
+@handles("fakeperf_reset_buffer")
+def reset_buffer(computer: Computer, call: Call, buffer: int) -> None:
+    call.process.state(Queues).reset(buffer)
+
+
+@handles("fakeperf_place")
+def place(computer: Computer, call: Call, handle: int, device: int) -> None:
+    if device >= len(computer.gpus):
+        raise call.refuse(BAD_SETTING, _BAD_ARGUMENT, f"was given device {device}, and there are {len(computer.gpus)}")
+    call.process.state(Placements).place(handle, computer.gpus[device])
+
+
+@handles("fakeperf_work")
+def work(computer: Computer, call: Call, glob: int, quantity: int, value: float) -> None:
+    with _refusing_bad_settings(call):
+        declaration = Declaration(call.memory.text(glob), Work.of(**{call.memory.text(quantity): value}))
+    computer.workload.declare(declaration)
+
+
+@handles("fakeperf_advance_time")
+def advance_time(computer: Computer, call: Call, seconds: float) -> None:
+    with _refusing_bad_settings(call):
+        computer.clock.advance(seconds)
+
+
+_ABI = Abi("1", [_DECLARATIONS])
 CONTROL = Surface(
     "control",
     ("libfakeperf.so",),
-    Abi("1", [_DECLARATIONS]),
-    {
-        "fakeperf_submit": Function(Control.submit),
-        "fakeperf_work": Function(Control.work),
-        "fakeperf_advance_time": Function(Control.advance_time),
-    },
-    Control,
+    _ABI,
+    handles.functions(_ABI),
+    _computer,
     "fakeperf_status",
     Fallbacks(null_pointer=_BAD_ARGUMENT, bad_argument=_BAD_ARGUMENT, unavailable=2, internal=3),
 )

@@ -6,10 +6,10 @@ from typing import Any, NamedTuple
 from faker.providers import BaseProvider
 
 from fakeperf.core.errors import SettingError, unknown
+from fakeperf.driver.device import Vendor
 from fakeperf.machine.apis import catalogs
 from fakeperf.machine.options import Options
 from fakeperf.model.computer import Computer
-from fakeperf.model.device import Vendor
 from fakeperf.model.settings import DEVICES
 from fakeperf.model.work import SHAPES
 

@@ -18,7 +18,7 @@ from fakeperf.machine.apis import surfaces
 from fakeperf.machine.doors import Doors
 from fakeperf.machine.options import Options
 from fakeperf.machine.scenario import Scenario
-from fakeperf.machine.script import Script
+from fakeperf.machine.steering import Steering
 from fakeperf.machine.verdict import Expectation, Verdict
 from fakeperf.model.computer import Computer
 from fakeperf.model.settings import Settings
@@ -41,7 +41,7 @@ def read_options(scenario: PathLike | None = None, **given: Any) -> tuple[Option
     return Options.of(**from_file | {name: value for name, value in given.items() if value is not None}), file
 
 
-class Machine(Script):
+class Machine(Steering):
     """One emulated computer. Inside `with`, the vendors' library names lead to it; leaving checks the client.
 
     `violations` is "fail", "warn" or "ignore". `drop_ins=False` loads nothing into this process.
@@ -177,16 +177,16 @@ class Machine(Script):
     ) -> Iterator[Self]:
         """One test on a longer-lived machine. The libraries keep their state and the declarations made so far.
 
-        Violations, calls, and what is declared in the block belong to the block, and are judged at its end.
+        Violations, calls, time, submissions and what is declared in the block belong to it, and end with it.
         """
         __tracebackhide__ = True
         file = None if scenario is None else Scenario(scenario)
         if seed is None:
-            seed = (file.options() if file else {}).get("seed", self._computer.seed)
+            seed = (file.options() if file else {}).get("seed", self._computer.workload.seed)
         self._doors.settle()
         outer, process = self._verdict, self._emulator.own_process
-        inherited = [item for item, _ in self._computer.script()]
-        with self._computer.temporary_script(Options.of(seed=seed).seed):
+        inherited = [item for item, _ in self._computer.script.items()]
+        with self._computer.scope(Options.of(seed=seed).seed):
             self._begin_verdict(violations or outer.policy)
             outer.hand_over(self._verdict)
             verdict, failure = self._verdict, None
@@ -212,7 +212,9 @@ class Machine(Script):
 
     def _report_unmatched(self, inherited: Iterable[object]) -> None:
         ignored = {*map(id, inherited), *self._doors.forks.applied}
-        unmatched = [str(item) for item, applied in self._computer.script() if not applied and id(item) not in ignored]
+        unmatched = [
+            str(item) for item, applied in self._computer.script.items() if not applied and id(item) not in ignored
+        ]
         if unmatched:
             message = f"{'; '.join(unmatched)} never applied"
             self._dispatcher.report([Violation(UNMATCHED.id, UNMATCHED.severity, "", message, os.getpid())])

@@ -10,7 +10,7 @@ from typing import Any
 from fakeperf.core.errors import SettingError, unknown
 from fakeperf.core.presets import PRESETS
 from fakeperf.machine.options import Options
-from fakeperf.machine.script import Script
+from fakeperf.machine.steering import Steering
 from fakeperf.model.work import QUANTITIES
 
 FORMAT = 1
@@ -46,27 +46,27 @@ class Scenario:
                 Options.of(**{key: value})
         return options
 
-    def apply(self, script: Script) -> None:
+    def apply(self, steering: Steering) -> None:
         for place, entry in self._entries("work"):
             with self._at(place):
                 _check_keys(entry, ("range",), QUANTITIES)
-                script.work(**entry)
+                steering.work(**entry)
         for place, entry in self._entries("pin"):
             with self._at(place):
                 _check_keys(entry, ("range", "metric", "value"), ())
-                script.pin(**entry)
+                steering.pin(**entry)
         for place, entry in self._entries("fault"):
             with self._at(place):
                 if "preset" in entry:
                     _check_keys(entry, ("preset",), (*_TRIGGER, "device", *_PRESET_OPTIONS))
-                    script.fault(**entry)
+                    steering.fault(**entry)
                 else:
                     _check_keys(entry, ("call", "status"), (*_TRIGGER, "preset"))
-                    script.fail(**entry)
+                    steering.fail(**entry)
         for place, entry in self._entries("clock"):
             with self._at(place):
                 _check_keys(entry, ("poll_step",), ())
-                script.clock.set_poll_step(entry["poll_step"])
+                steering.clock.set_poll_step(entry["poll_step"])
 
     def _entries(self, table: str) -> Iterator[tuple[str, dict[str, Any]]]:
         # A single [pin] means the same as one [[pin]].

@@ -1,1 +1,1 @@
-"""Devices, work and value synthesis: the hardware that every API looks at."""
+"""A machine's settings, a test's script, and the values that follow from them."""

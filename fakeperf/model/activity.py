@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fakeperf.model.device import Device
+from fakeperf.driver.device import Device
 from fakeperf.model.mixer import Keys, Values, keys, uniform
 from fakeperf.model.work import SHAPES, Shape
 

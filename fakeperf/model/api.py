@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 from fakeperf.abi.table import AbiTable
 from fakeperf.core.surface import Surface
+from fakeperf.driver.gpu import Gpu
+from fakeperf.driver.ranges import Pushes, RangePath
 from fakeperf.model.computer import Computer
-from fakeperf.model.device import Gpu
-from fakeperf.model.ranges import Pushes, RangePath
 from fakeperf.model.settings import Settings
 from fakeperf.model.workload import Pin
 
@@ -20,7 +20,7 @@ class MetricInfo(NamedTuple):
     description: str
 
 
-class Metrics(ABC):
+class MetricView(ABC):
     """One catalog on one GPU, for a test or a user to look at without a client. Loads nothing until asked."""
 
     label: str
@@ -55,8 +55,8 @@ class Metrics(ABC):
 
 class Api(NamedTuple):
     name: str
-    tables: tuple[AbiTable, ...]
+    table: AbiTable
     surfaces: Callable[[Settings], Sequence[Surface]]
     """The libraries of a machine. Cached, since every test asks; raises SettingError for an unknown version."""
-    metrics: Callable[[Computer, Gpu], Sequence[Metrics]]
+    metrics: Callable[[Computer, Gpu], Sequence[MetricView]]
     """The catalogs of a GPU, most usual first; none for another vendor's."""

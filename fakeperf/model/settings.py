@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from fakeperf.core.errors import SettingError, unknown
-from fakeperf.model.amd_devices import AMD_DEVICES
-from fakeperf.model.device import Device
-from fakeperf.model.nvidia_devices import NVIDIA_DEVICES
+from fakeperf.driver.amd_devices import AMD_DEVICES
+from fakeperf.driver.device import Device
+from fakeperf.driver.nvidia_devices import NVIDIA_DEVICES
 
 DEVICES = {device.name: device for device in (*NVIDIA_DEVICES, *AMD_DEVICES)}
 NO_DEVICE = "none"

@@ -10,10 +10,10 @@ from typing import Any
 
 from fakeperf.core.errors import SettingError, quote
 from fakeperf.core.rules import PIN_CONFLICT, Misuse
+from fakeperf.driver.device import Device
+from fakeperf.driver.ranges import RangePath, is_literal, selects, spell
 from fakeperf.model.activity import Activity, derive_activity
-from fakeperf.model.device import Device
 from fakeperf.model.mixer import Keys, Values, keys, mix, uniform
-from fakeperf.model.ranges import RangePath, is_literal, selects, spell
 from fakeperf.model.work import Work
 
 

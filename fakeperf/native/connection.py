@@ -8,7 +8,7 @@ from fakeperf.abi.memory import Memory
 from fakeperf.core.call import Answer
 from fakeperf.core.process import Process
 from fakeperf.core.surface import Surface
-from fakeperf.native.protocol import HEADER, INVOCATION, MAX_BODY, REGION, WORD, Op, ProtocolError, function_key
+from fakeperf.native.protocol import HEADER, INVOCATION, MAX_BODY, REGION, WORD, Op, ProtocolError, wire_id
 
 
 class Connection:
@@ -18,6 +18,8 @@ class Connection:
         self.socket = peer
         self._inbox = peer.makefile("rb")
         self._outbox: list[bytes] = []
+        self.thread = 0
+        """The client's thread that is calling."""
 
     def post(self, op: int, body: bytes) -> None:
         """Queue a message to go with the next `send`."""
@@ -62,7 +64,7 @@ class Connection:
 class Constants(dict[bytes, int]):
     """Where a child keeps what was allocated in it. Part of its Process, so that a fork inherits it."""
 
-    def __init__(self, computer: object = None) -> None:
+    def __init__(self, process: object = None) -> None:
         super().__init__()
 
 
@@ -113,13 +115,17 @@ class RemoteMemory(Memory):
         return int.from_bytes(answer, "little", signed=True)
 
     def constant(self, data: bytes) -> int:
-        constants = self._process.library(Constants)
+        constants = self._process.state(Constants)
         if data not in constants:
             constants[data] = int.from_bytes(self._ask(Op.ALLOCATE, data), "little")
         return constants[data]
 
     def entry_point(self, function: str) -> int:
-        return int.from_bytes(self._ask(Op.LOOKUP, function_key(self._surface, function, self.model) + b"\0"), "little")
+        return int.from_bytes(self._ask(Op.LOOKUP, WORD.pack(wire_id(self._surface, function, self.model))), "little")
+
+    @property
+    def thread(self) -> int:
+        return self._connection.thread
 
     @property
     def gone(self) -> bool:

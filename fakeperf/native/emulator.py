@@ -10,7 +10,7 @@ from fakeperf.core.records import Caller, Violation
 from fakeperf.core.rules import WRONG_VERSION
 from fakeperf.core.surface import Surface
 from fakeperf.model.computer import Computer
-from fakeperf.native.protocol import Router, split_key
+from fakeperf.native.protocol import Router
 
 # The status of a function whose whole library the machine lacks: "unknown error" to CUPTI, and no API's success.
 _NO_LIBRARY = 999
@@ -20,13 +20,13 @@ class Emulator:
     def __init__(self, computer: Computer, surfaces: Iterable[Surface]) -> None:
         self.computer = computer
         self.surfaces = {surface.name: surface for surface in surfaces}
-        self.dispatcher = Dispatcher(computer.faults)
+        self.dispatcher = Dispatcher(computer)
         self.own_process = Process(computer, os.getpid(), NATIVE)
         self.own_router = Router(self.surfaces, NATIVE)
 
-    def refuse_version(self, process: Process, key: bytes, caller: Caller) -> int:
+    def refuse_version(self, process: Process, wire_name: bytes, caller: Caller) -> int:
         """Answer a call to a drop-in that was built for other settings than this machine's."""
-        surface_name, function = split_key(key)
+        surface_name, _, function = wire_name.decode(errors="replace").partition(" ")
         surface = self.surfaces.get(surface_name)
         lack = f"is not declared so in version {surface.abi.version}" if surface else "is in no library"
         message = f"{function} {lack} of this machine"

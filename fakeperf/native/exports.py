@@ -6,7 +6,7 @@ from functools import cache
 from fakeperf.abi.layout import DataModel
 from fakeperf.abi.table import Abi
 from fakeperf.core.surface import Surface
-from fakeperf.native.protocol import function_key
+from fakeperf.native.protocol import wire_id, wire_name
 
 _LARGEST_FETCH = 1024
 
@@ -31,8 +31,9 @@ def library_source(surface: Surface, model: DataModel, hidden: Collection[str]) 
             lines.append(f'EXPORT extern __typeof(stub{index}) {name} __attribute__((alias("stub{index}")));')
         fetches = "".join(f"{fetch}, " for fetch in _fetches(surface.abi, name, model))
         lines.append(f"static const struct fetch fetches{index}[] = {{{fetches}{{FETCH_END}}}};")
-        key, unavailable = function_key(surface, name, model), surface.failure(name, surface.fallbacks.unavailable)
-        rows.append(f"{{{c_string(key)}, (void (*)(void))stub{index}, fetches{index}, {unavailable:d}}},")
+        identity = f"{wire_id(surface, name, model)}ULL, {c_string(wire_name(surface, name))}"
+        unavailable = surface.failure(name, surface.fallbacks.unavailable)
+        rows.append(f"{{{identity}, (void (*)(void))stub{index}, fetches{index}, {unavailable:d}}},")
     return "\n".join([*lines, f"static const struct function functions[{len(rows) + 1}] = {{", *rows, "};\n"])
 
 

@@ -48,11 +48,11 @@ class ForkSpool:
 
     def become_child(self) -> None:
         emulator = self._emulator
-        held = [gpu for gpu in emulator.computer.gpus if gpu.owner is not None]
+        held = [gpu for gpu in emulator.computer.gpus if not gpu.lease.is_free()]
         emulator.own_process.become_child()
         emulator.own_process.pid = os.getpid()
         for gpu in held:
-            gpu.owner = "the parent process"
+            gpu.lease.take("the parent process")
         # Other listeners write to the parent's files.
         emulator.dispatcher.listeners[:] = [self._append]
         self.in_child = True
@@ -66,7 +66,7 @@ class ForkSpool:
             call.violations,
             [*process.open_sessions(), *process.leaks()],
             "".join(traceback.format_exception(crash)) if crash else "",
-            [id(item) for item, applied in self._emulator.computer.script() if applied],
+            [id(item) for item, applied in self._emulator.computer.script.items() if applied],
         )
         self._file.write(pickle.dumps(entry))
 

@@ -7,12 +7,13 @@ A CALL may come before the DATA that answers an INVOKE: that is the callback cal
 """
 
 import struct
+import zlib
 from enum import IntEnum
 from functools import cache
 from typing import NamedTuple
 
 from fakeperf.abi.layout import DataModel
-from fakeperf.core.surface import Surface
+from fakeperf.core.surface import Function, Surface
 
 
 class Op(IntEnum):
@@ -31,7 +32,7 @@ class Op(IntEnum):
 
 HEADER = struct.Struct("<II")
 HELLO = struct.Struct("<QII")
-CALL = struct.Struct("<QQIHH")
+CALL = struct.Struct("<5QII")
 REGION = struct.Struct("<QQ")
 WORD = struct.Struct("<Q")
 SIGNED_WORD = struct.Struct("<q")
@@ -46,12 +47,14 @@ class ProtocolError(Exception):
     """The peer is gone, or is not the shim."""
 
 
-def parse_call(body: bytes) -> tuple[int, int, int, bytes, bytes, dict[int, bytes]]:
-    """The library's address, the return address, the pid, the function's key, its arguments, and fetched memory."""
+def parse_call(body: bytes) -> tuple[int, int, int, int, int, int, bytes, dict[int, bytes]]:
+    """The fields of CALL up to the pid, the arguments, and fetched memory.
+
+    Those fields are the library's address, the return address, the thread, the function's id and its name's address.
+    """
     try:
-        library, return_address, pid, key_size, arguments_size = _unpack_call(body)
-        arguments_at = _CALL_SIZE + key_size
-        at = arguments_end = arguments_at + arguments_size
+        library, return_address, thread, id_, name, pid, arguments_size = _unpack_call(body)
+        at = arguments_end = _CALL_SIZE + arguments_size
         fetched = {}
         while at < len(body):
             address, size = _unpack_region(body, at)
@@ -59,43 +62,41 @@ def parse_call(body: bytes) -> tuple[int, int, int, bytes, bytes, dict[int, byte
             fetched[address] = body[at - size : at]
     except struct.error as error:
         raise ProtocolError("a call is cut short") from error
-    return library, return_address, pid, body[_CALL_SIZE:arguments_at], body[arguments_at:arguments_end], fetched
+    return library, return_address, thread, id_, name, pid, body[_CALL_SIZE:arguments_end], fetched
 
 
 class Route(NamedTuple):
     surface: Surface
-    function: str
+    function: Function
     arguments: struct.Struct
 
 
 @cache
-def function_key(surface: Surface, function: str, model: DataModel) -> bytes:
-    """Names a function by its signature too, so that a shim built for another version is noticed."""
-    return f"{surface.name} {function} {surface.abi.argument_layout(function, model).codec.format}".encode()
+def _arguments(surface: Surface, function: str, model: DataModel) -> struct.Struct:
+    return surface.abi.argument_layout(function, model).codec
 
 
-@cache
-def route(surface: Surface, function: str, model: DataModel) -> Route:
-    return Route(surface, function, surface.abi.argument_layout(function, model).codec)
+def wire_id(surface: Surface, function: str, model: DataModel) -> int:
+    """The function's id above a digest of its signature, so that a shim built for another version is noticed."""
+    return surface.function_id(function) << 32 | zlib.crc32(_arguments(surface, function, model).format.encode())
 
 
-class Router(dict[bytes, Route | None]):
-    """From a function's key to its handler; None if these surfaces have no such function."""
+def wire_name(surface: Surface, function: str) -> bytes:
+    """Read only to tell of a function that the machine lacks."""
+    return f"{surface.name} {function}".encode()
+
+
+class Router(dict[int, Route | None]):
+    """From a wire id to its function; None if these surfaces have no such function."""
 
     def __init__(self, surfaces: dict[str, Surface], model: DataModel) -> None:
         self._surfaces = surfaces
         self._model = model
 
-    def __missing__(self, key: bytes) -> Route | None:
-        surface_name, function = split_key(key)
-        surface = self._surfaces.get(surface_name)
-        if surface is None or function not in surface.functions or key != function_key(surface, function, self._model):
-            return None
-        found = self[key] = route(surface, function, self._model)
-        return found
-
-
-def split_key(key: bytes) -> tuple[str, str]:
-    """The names of the surface and the function."""
-    surface, _, rest = key.decode(errors="replace").partition(" ")
-    return surface, rest.partition(" ")[0]
+    def __missing__(self, id_: int) -> Route | None:
+        for surface in self._surfaces.values():
+            function = surface.functions_by_id.get(id_ >> 32)
+            if function and id_ == wire_id(surface, function.name, self._model):
+                found = self[id_] = Route(surface, function, _arguments(surface, function.name, self._model))
+                return found
+        return None

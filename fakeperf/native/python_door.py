@@ -75,7 +75,7 @@ class FakeCDLL:
         return function
 
     def _serve(self, thunks: Thunks, function: str, arguments: list[Any], caller: Caller) -> int:
-        emulator = self._emulator
+        emulator, surface = self._emulator, thunks.surface
         return emulator.dispatcher.call(
-            emulator.own_process, thunks.surface, function, arguments, thunks.memory, {}, caller
+            emulator.own_process, surface, surface.functions[function], arguments, thunks.memory, {}, caller
         )

@@ -17,7 +17,7 @@ from fakeperf.core.records import Caller
 from fakeperf.core.surface import Surface
 from fakeperf.native.dropins import RUNTIME, library_folder
 from fakeperf.native.emulator import Emulator
-from fakeperf.native.protocol import function_key, parse_call
+from fakeperf.native.protocol import parse_call, wire_id, wire_name
 from fakeperf.native.python_door import Thunks, python_caller
 
 
@@ -42,7 +42,7 @@ class _Loader:
             self._runtime = ctypes.PyDLL(str(folder / RUNTIME))
             self._runtime.fakeperf_shim_loads.restype = ctypes.c_uint64
             self._runtime.fakeperf_shim_lookup.restype = ctypes.c_size_t
-            self._runtime.fakeperf_shim_lookup.argtypes = [ctypes.c_size_t, ctypes.c_char_p]
+            self._runtime.fakeperf_shim_lookup.argtypes = [ctypes.c_size_t, ctypes.c_uint64]
             # Destructors of C++ statics may call after the interpreter is gone.
             atexit.register(self._forward_to, None)
         for soname in (soname for surface in new for soname in surface.sonames):
@@ -79,7 +79,7 @@ class _Loader:
 
     def entry_point(self, library: int, surface: Surface, function: str) -> int:
         """The address that dlsym gives, unless the loaded version lacks the function."""
-        stub: int = self._runtime.fakeperf_shim_lookup(library, function_key(surface, function, NATIVE))
+        stub: int = self._runtime.fakeperf_shim_lookup(library, wire_id(surface, function, NATIVE))
         return stub or _lasting_thunks(surface).address(function)
 
 
@@ -101,15 +101,15 @@ def _memory(library: int, surface: Surface) -> LocalMemory:
 
 
 def _serve_shim(message: Any, size: int) -> int:
-    library, return_address, _, key, arguments, fetched = parse_call(message[:size])
+    library, return_address, _, id_, name, _, arguments, fetched = parse_call(message[:size])
     caller = python_caller() or return_address
     try:
         emulator = loader.active[-1]
     except IndexError:
         return _NO_MACHINE
-    route = emulator.own_router[key]
+    route = emulator.own_router[id_]
     if route is None:
-        return emulator.refuse_version(emulator.own_process, key, caller)
+        return emulator.refuse_version(emulator.own_process, ctypes.string_at(name), caller)
     surface, function, codec = route
     memory = _memory(library, surface)
     return emulator.dispatcher.call(
@@ -128,9 +128,9 @@ def _lasting_thunks(surface: Surface) -> Thunks:
 def _serve_thunk(thunks: Thunks, function: str, arguments: list[Any], caller: Caller) -> int:
     if not loader.active:
         return thunks.surface.failure(function, thunks.surface.fallbacks.unavailable)
-    emulator, key = loader.active[-1], function_key(thunks.surface, function, NATIVE)
-    route = emulator.own_router[key]
+    emulator = loader.active[-1]
+    route = emulator.own_router[wire_id(thunks.surface, function, NATIVE)]
     if route is None:
-        return emulator.refuse_version(emulator.own_process, key, caller)
+        return emulator.refuse_version(emulator.own_process, wire_name(thunks.surface, function), caller)
     memory = _lasting_thunks(route.surface).memory
-    return emulator.dispatcher.call(emulator.own_process, route.surface, function, arguments, memory, {}, caller)
+    return emulator.dispatcher.call(emulator.own_process, route.surface, route.function, arguments, memory, {}, caller)

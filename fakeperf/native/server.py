@@ -16,9 +16,10 @@ from fakeperf.core.process import Process
 from fakeperf.core.surface import Surface
 from fakeperf.native.connection import Connection, RemoteMemory
 from fakeperf.native.emulator import Emulator
-from fakeperf.native.protocol import HELLO, SIGNED_WORD, WORD, Op, ProtocolError, Router, parse_call
+from fakeperf.native.protocol import HELLO, REGION, SIGNED_WORD, WORD, Op, ProtocolError, Router, parse_call
 
 _MODELS = {8: LP64, 4: ILP32}
+_LONGEST_NAME = 256
 _CALL, _RETURN = int(Op.CALL), int(Op.RETURN)
 
 
@@ -97,7 +98,7 @@ class Server:
                 raise ProtocolError("not a greeting from a known process")
             process = self.processes[key] if key else Process(self._emulator.computer, 0, _MODELS[pointer_size])
             if forking:
-                process = process.forked()
+                process = process.fork()
             if forking or not key:
                 key = next(self._keys)
             self.processes[key] = process
@@ -132,10 +133,12 @@ class _Conversation:
 
     def _call(self, body: bytes) -> int:
         process = self._process
-        _, return_address, process.pid, key, arguments, fetched = parse_call(body)
-        route = self._router[key]
+        _, return_address, self._connection.thread, id_, name, process.pid, arguments, fetched = parse_call(body)
+        route = self._router[id_]
         if route is None:
-            return self._emulator.refuse_version(process, key, return_address)
+            self._connection.send(Op.PEEK, REGION.pack(name, _LONGEST_NAME))
+            wire_name = self._connection.receive()[1].partition(b"\0")[0]
+            return self._emulator.refuse_version(process, wire_name, return_address)
         surface, function, codec = route
         memory = self._memories.get(surface)
         if memory is None:
@@ -143,5 +146,5 @@ class _Conversation:
         result = self._dispatcher.call(
             process, surface, function, codec.unpack(arguments), memory, fetched, return_address
         )
-        self._last = (surface, function, memory, return_address)
+        self._last = (surface, function.name, memory, return_address)
         return result

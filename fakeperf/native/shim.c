@@ -20,7 +20,7 @@ enum { HELLO = 1, CALL, DATA, UNWRITABLE, WELCOME, PEEK, POKE, ALLOCATE, INVOKE,
 enum { PAGE = 4096, CALL_BYTES = 4096, STRING_BYTES = 256, INBOX_BYTES = 1024 };
 
 struct header { uint32_t op, size; };
-struct call { uint64_t library, return_address; uint32_t pid; uint16_t key_size, arguments_size; };
+struct call { uint64_t library, return_address, thread, id, name; uint32_t pid, arguments_size; };
 struct region { uint64_t address, size; };
 struct invocation { uint64_t function, string_mask, words[4]; };
 
@@ -68,9 +68,9 @@ static size_t copy_in_process(char *to, uintptr_t from, size_t size, int is_stri
 static size_t describe_call(char *message, const struct function *library, int index, const char *arguments,
                             size_t arguments_size, void *return_address) {
     const struct function *function = &library[index];
-    struct call call = {(uintptr_t)library, (uintptr_t)return_address, pid, strlen(function->key), arguments_size};
-    char *end = mempcpy(message, &call, sizeof call);
-    end = mempcpy(mempcpy(end, function->key, call.key_size), arguments, arguments_size);
+    struct call call = {(uintptr_t)library, (uintptr_t)return_address, (uintptr_t)pthread_self(), function->id,
+                        (uintptr_t)function->name, pid, arguments_size};
+    char *end = mempcpy(mempcpy(message, &call, sizeof call), arguments, arguments_size);
 
     const char *last_struct = NULL;
     size_t last_size = 0;
@@ -92,8 +92,8 @@ static size_t describe_call(char *message, const struct function *library, int i
     return end - message;
 }
 
-EXPORT uintptr_t fakeperf_shim_lookup(const struct function *library, const char *key) {
-    while (library->key && strcmp(library->key, key)) library++;
+EXPORT uintptr_t fakeperf_shim_lookup(const struct function *library, uint64_t id) {
+    while (library->name && library->id != id) library++;
     return (uintptr_t)library->stub;
 }
 
@@ -230,7 +230,7 @@ static int converse(struct connection *connection, const struct function *librar
         }
         case INVOKE:
         case LOOKUP:
-            answer = header.op == INVOKE ? invoke(body) : fakeperf_shim_lookup(library, body);
+            answer = header.op == INVOKE ? invoke(body) : fakeperf_shim_lookup(library, words[0]);
             healthy = transmit(connection, DATA, &answer, sizeof answer);
             break;
         default:

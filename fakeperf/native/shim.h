@@ -8,9 +8,10 @@
 enum { FETCH_END, FETCH_FROM_ARGUMENTS, FETCH_FROM_LAST_STRUCT };
 struct fetch { uint16_t source, offset, size; };
 
-/* A library is an array of these, ending with a null key. */
+/* A library is an array of these, ending with a null name. */
 struct function {
-    const char *key;
+    uint64_t id;
+    const char *name;
     void (*stub)(void);
     const struct fetch *fetches;
     int32_t unavailable;

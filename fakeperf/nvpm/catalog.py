@@ -4,8 +4,9 @@ import json
 from collections.abc import Iterable
 from enum import IntEnum
 from functools import cache
-from typing import NamedTuple, Self
+from typing import NamedTuple
 
+from fakeperf.core.lifetimes import Shared
 from fakeperf.nvpm.tables import DATA, FLAT, TABLE
 
 GPU_BOTTLENECK = "GPU Bottleneck"
@@ -57,7 +58,7 @@ class Counter(NamedTuple):
         return f"{source}: {words}{', as value over cycles' if self.is_ratio else ''}."
 
 
-class Catalog:
+class Catalog(Shared):
     def __init__(self, generation: str) -> None:
         self.generation = generation
         self.units = UNITS[generation]
@@ -70,9 +71,6 @@ class Catalog:
         ]
         self.counters = [Counter(number, *row) for number, row in enumerate(rows)]
         self.by_name = {counter.name: counter for counter in self.counters}
-
-    def __deepcopy__(self, memo: object) -> Self:
-        return self
 
 
 load_catalog = cache(Catalog)

@@ -5,10 +5,11 @@ from dataclasses import dataclass, field
 
 from fakeperf.core.call import Call
 from fakeperf.core.presets import Preset
+from fakeperf.driver.gpu import Gpu
 from fakeperf.model.computer import Computer
-from fakeperf.model.device import Gpu
 from fakeperf.nvpm.catalog import Catalog, Counter
-from fakeperf.nvpm.states import EXPERIMENT, Event, step
+from fakeperf.nvpm.rules import EXPERIMENT_LEFT_OPEN
+from fakeperf.nvpm.states import EXPERIMENT, Event, NvpmMachine, State
 from fakeperf.nvpm.status import answer
 from fakeperf.nvpm.values.readings import Reading
 
@@ -37,44 +38,49 @@ class Results:
     overflowed: bool = False
 
 
-class Contexts:
-    """A library's contexts by handle. They hold a GPU together, so that their experiments may overlap."""
+class Context(NvpmMachine[State]):
+    table = EXPERIMENT
 
-    def __init__(self) -> None:
-        self.open: dict[int, Context] = {}
-
-
-class Context:
-    def __init__(self, computer: Computer, gpu: Gpu, catalog: Catalog, siblings: Contexts) -> None:
-        self.computer = computer
+    def __init__(self, call: Call, gpu: Gpu, catalog: Catalog, library: object) -> None:
+        """The contexts of one `library` hold a GPU together, so that their experiments may overlap."""
+        super().__init__()
+        self.computer: Computer = call.process.computer
         self.gpu = gpu
         self.catalog = catalog
-        self.siblings = siblings
-        self.state = EXPERIMENT.initial
+        self._library = library
+        self._made_in = call.number
         self.enabled: list[Counter] = []
         self.object_count = 1
         self.experiment = Experiment(0)
         self.results = Results()
         self.sample_count = 0
-        self.sampled_at_ns = computer.clock.now_ns
-        self._lost = False
+        self.restart_interval()
 
-    def check(self, call: Call, event: Event) -> None:
-        """End the call unless `event` is legal now."""
-        step(call, self.state, event)
+    def restart_interval(self) -> None:
+        """The next sample covers the time from now."""
+        self._sampled_at_ns, self._era = self.computer.clock.now_ns, self.computer.clock.era
+
+    @property
+    def interval_ns(self) -> int:
+        clock = self.computer.clock
+        return clock.now_ns - (self._sampled_at_ns if self._era == clock.era else clock.era_began_ns)
 
     def need_gpu(self, call: Call) -> None:
-        self._lost = self._lost or call.preset(Preset.DEVICE_LOST, self.gpu.index) is not None
-        if self._lost:
+        if self.gpu.fails(call, self._made_in):
             raise answer(call, "ERROR_INTERNAL")
 
     def need_counters(self, call: Call) -> None:
-        held = self.gpu.owner is not None and self.gpu.owner is not self.siblings
-        if held or call.preset(Preset.COUNTERS_BUSY, self.gpu.index):
+        if not self.gpu.lease.is_free(self._library) or call.preset(Preset.COUNTERS_BUSY, self.gpu.index):
             raise answer(call, "FAILURE")
 
+    def hold_counters(self, call: Call) -> None:
+        self.gpu.lease.take(self, self._library)
+        call.begin_session(self, EXPERIMENT_LEFT_OPEN, "an experiment")
+
+    def free_counters(self, call: Call) -> None:
+        self.gpu.lease.release(self)
+        call.end_session(self)
+
     def abandon(self) -> None:
-        """Leave the experiment, and free the GPU if no other is running on it."""
-        self.state = EXPERIMENT.initial
-        if all(other.state is EXPERIMENT.initial for other in self.siblings.open.values() if other.gpu is self.gpu):
-            self.gpu.release(self.siblings)
+        self.undergo(Event.ABANDON)
+        self.gpu.lease.release(self)

@@ -2,57 +2,60 @@
 
 from fakeperf.core.call import Call
 from fakeperf.core.presets import Preset
-from fakeperf.model.computer import Computer, GpuAssignment
-from fakeperf.model.device import Vendor
-from fakeperf.nvpm import rules
+from fakeperf.core.process import Process
+from fakeperf.driver.device import Vendor
+from fakeperf.driver.gpu import Gpu
+from fakeperf.driver.placement import HandleKind, Placements
+from fakeperf.model.computer import Computer
 from fakeperf.nvpm.catalog import load_catalog
-from fakeperf.nvpm.context import Context, Contexts
-from fakeperf.nvpm.states import LIBRARY, State
+from fakeperf.nvpm.context import Context
+from fakeperf.nvpm.states import LIBRARY, Event, LibraryState, NvpmMachine
 from fakeperf.nvpm.status import answer, code
 from fakeperf.nvpm.tables import FLAT, TABLE
 
 
-class Library:
+class NvpmLibrary(NvpmMachine[LibraryState]):
+    table = LIBRARY
     generation: str
 
-    def __init__(self, computer: Computer) -> None:
-        self.computer = computer
+    def __init__(self, process: Process) -> None:
+        super().__init__()
+        self.computer: Computer = process.computer
         self.catalog = load_catalog(self.generation)
-        self.state = LIBRARY.initial
-        self.contexts = Contexts()
-        self.gpus = GpuAssignment(computer.gpus_of(Vendor.NVIDIA))
+        self.contexts: dict[int, Context] = {}
+        self._placements = process.state(Placements)
         self.warning_level = 0
         self.last_error = 0
 
-    def open_context(self, call: Call, api_handle: int) -> int:
-        gpu = self.gpus.gpu_for(api_handle)
+    def gpu_of(self, kind: HandleKind, handle: int) -> Gpu | None:
+        return self._placements.ask(Vendor.NVIDIA, kind, handle, series="NVPM")
+
+    def open_context(self, call: Call, gpu: Gpu | None) -> int:
         refusals = (Preset.UNSUPPORTED_GPU, Preset.MIG, Preset.VGPU)
         if gpu is None or any(call.preset(preset, gpu.index) for preset in refusals):
             raise answer(call, "ERROR_GPU_UNSUPPORTED")
-        context = Context(self.computer, gpu, self.catalog, self.contexts)
+        context = Context(call, gpu, self.catalog, self)
         handle = call.new_handle(context)
-        self.contexts.open[handle] = context
+        self.contexts[handle] = context
         return handle
 
     def context(self, call: Call, handle: int) -> Context:
         found = call.resolve(handle, Context, code(call, "ERROR_INVALID_CONTEXT"))
-        if handle not in self.contexts.open:
+        if handle not in self.contexts:
             raise answer(call, "ERROR_INVALID_CONTEXT")
         return found
 
     def close_context(self, call: Call, handle: int) -> None:
-        context = self.contexts.open[handle]
-        if context.state is not State.IDLE:
-            call.flag(rules.EXPERIMENT_LEFT_OPEN, "came in the middle of an experiment", context.state.value)
-            call.end_session(context)
-            context.abandon()
-        del self.contexts.open[handle]
+        context = self.contexts[handle]
+        context.fire(call, Event.CLOSE, "came in the middle of an experiment")
+        context.free_counters(call)
+        del self.contexts[handle]
         call.destroy_handle(handle)
 
 
-class FlatLibrary(Library):
+class FlatLibrary(NvpmLibrary):
     generation = FLAT
 
 
-class TableLibrary(Library):
+class TableLibrary(NvpmLibrary):
     generation = TABLE

@@ -1,12 +1,14 @@
-"""NVPM's state machines, and the rule behind each step that they lack."""
+"""NVPM's state machines."""
 
+from collections.abc import Collection
 from enum import StrEnum
 
-from fakeperf.core.call import Call
+from fakeperf.core import states
+from fakeperf.core.call import Answer, Call
 from fakeperf.core.rules import Rule
-from fakeperf.core.states import StateTable
+from fakeperf.core.states import Mistake, StateMachine, StateTable
 from fakeperf.nvpm import rules
-from fakeperf.nvpm.status import code
+from fakeperf.nvpm.status import answer
 
 
 class Event(StrEnum):
@@ -22,6 +24,8 @@ class Event(StrEnum):
     END_PASS = "EndPass"
     BEGIN_OBJECT = "BeginObject"
     END_OBJECT = "EndObject"
+    CLOSE = "destroying the context"
+    ABANDON = "the end of the test or process"
 
 
 class LibraryState(StrEnum):
@@ -36,12 +40,17 @@ class State(StrEnum):
     IN_OBJECT = "in an object"
 
 
+def _refused(rule: Rule, events: Collection[Event] = (), states: Collection[State] = ()) -> Mistake:
+    return Mistake(rule, events, states, refusal=rules.RESULTS[rule])
+
+
 LIBRARY = StateTable(
     "NVPM library",
     {
         LibraryState.UNINITIALIZED: {Event.INIT: LibraryState.INITIALIZED},
         LibraryState.INITIALIZED: {Event.USE: LibraryState.INITIALIZED, Event.SHUTDOWN: LibraryState.UNINITIALIZED},
     },
+    [_refused(rules.ALREADY_INITIALIZED, [Event.INIT]), _refused(rules.NOT_INITIALIZED)],
 )
 EXPERIMENT = StateTable(
     "NVPM experiment",
@@ -51,43 +60,38 @@ EXPERIMENT = StateTable(
             Event.SAMPLE: State.IDLE,
             Event.READ: State.IDLE,
             Event.BEGIN_EXPERIMENT: State.IN_EXPERIMENT,
+            Event.CLOSE: State.IDLE,
         },
-        State.IN_EXPERIMENT: {Event.BEGIN_PASS: State.IN_PASS, Event.END_EXPERIMENT: State.IDLE},
-        State.IN_PASS: {Event.BEGIN_OBJECT: State.IN_OBJECT, Event.END_PASS: State.IN_EXPERIMENT},
-        State.IN_OBJECT: {Event.END_OBJECT: State.IN_PASS},
+        State.IN_EXPERIMENT: {
+            Event.BEGIN_PASS: State.IN_PASS,
+            Event.END_EXPERIMENT: State.IDLE,
+            Event.ABANDON: State.IDLE,
+        },
+        State.IN_PASS: {
+            Event.BEGIN_OBJECT: State.IN_OBJECT,
+            Event.END_PASS: State.IN_EXPERIMENT,
+            Event.ABANDON: State.IDLE,
+        },
+        State.IN_OBJECT: {Event.END_OBJECT: State.IN_PASS, Event.ABANDON: State.IDLE},
     },
+    [
+        _refused(rules.NOT_IN_EXPERIMENT, states=[State.IDLE]),
+        _refused(rules.NOT_IN_PASS, [Event.END_PASS, Event.BEGIN_OBJECT, Event.END_OBJECT], [State.IN_EXPERIMENT]),
+        _refused(rules.EXPERIMENT_RUNNING, [Event.CONFIGURE, Event.SAMPLE, Event.BEGIN_EXPERIMENT]),
+        _refused(rules.EXPERIMENT_INCOMPLETE, [Event.READ]),
+        _refused(rules.IN_PASS, [Event.BEGIN_PASS]),
+        _refused(rules.IN_OBJECT, [Event.BEGIN_OBJECT]),
+        _refused(rules.NOT_IN_OBJECT, [Event.END_OBJECT]),
+        Mistake(rules.OBJECT_OPEN_AT_END_PASS, [Event.END_PASS], then=State.IN_EXPERIMENT),
+        Mistake(rules.PASS_OPEN_AT_END_EXPERIMENT, [Event.END_EXPERIMENT], then=State.IDLE),
+        Mistake(rules.EXPERIMENT_LEFT_OPEN, [Event.CLOSE], then=State.IDLE),
+    ],
+    outcomes=[Event.ABANDON],
 )
 
-_BROKEN_BY = {
-    Event.CONFIGURE: rules.EXPERIMENT_RUNNING,
-    Event.SAMPLE: rules.EXPERIMENT_RUNNING,
-    Event.BEGIN_EXPERIMENT: rules.EXPERIMENT_RUNNING,
-    Event.READ: rules.EXPERIMENT_INCOMPLETE,
-    Event.BEGIN_PASS: rules.IN_PASS,
-    Event.BEGIN_OBJECT: rules.IN_OBJECT,
-    Event.END_OBJECT: rules.NOT_IN_OBJECT,
-}
-_NEED_A_PASS = (Event.END_PASS, Event.BEGIN_OBJECT, Event.END_OBJECT)
 
+class NvpmMachine(StateMachine[states.State, Event]):
+    """Its refusals are the names of results, since their numbers differ between the generations."""
 
-def _broken_rule(state: State, event: Event) -> Rule:
-    if state is State.IDLE:
-        return rules.NOT_IN_EXPERIMENT
-    if state is State.IN_EXPERIMENT and event in _NEED_A_PASS:
-        return rules.NOT_IN_PASS
-    return _BROKEN_BY[event]
-
-
-def step(call: Call, state: State, event: Event) -> State:
-    """The state after `event`. A wrong order ends the call with the result that is named for it."""
-    if following := EXPERIMENT.transitions[state].get(event):
-        return following
-    rule = _broken_rule(state, event)
-    return call.step(EXPERIMENT, state, event, rule, code(call, rules.RESULTS[rule]))
-
-
-def step_library(call: Call, state: LibraryState, event: Event) -> LibraryState:
-    if following := LIBRARY.transitions[state].get(event):
-        return following
-    rule = rules.ALREADY_INITIALIZED if event is Event.INIT else rules.NOT_INITIALIZED
-    return call.step(LIBRARY, state, event, rule, code(call, rules.RESULTS[rule]))
+    def refuse(self, call: Call, refusal: str) -> Answer:
+        return answer(call, refusal)

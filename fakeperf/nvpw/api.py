@@ -4,18 +4,18 @@ from functools import cache
 
 from fakeperf.core.errors import SettingError, unknown
 from fakeperf.core.surface import Fallbacks, Surface
+from fakeperf.driver.device import Vendor
+from fakeperf.driver.gpu import Gpu
 from fakeperf.model.api import Api
 from fakeperf.model.computer import Computer
-from fakeperf.model.device import Gpu, Vendor
 from fakeperf.model.settings import Settings
+from fakeperf.nvidia.catalog import CatalogError, Catalogs, Family
+from fakeperf.nvidia.values.metrics import NvpwMetrics
 from fakeperf.nvpw import config, devices, evaluator, profiler, sampler, startup  # noqa: F401 (they register handlers)
-from fakeperf.nvpw.catalog import CatalogError, Catalogs, Family
 from fakeperf.nvpw.library import Nvpw
-from fakeperf.nvpw.profiler.cupti import Result
-from fakeperf.nvpw.registry import functions_of
+from fakeperf.nvpw.registry import handles
 from fakeperf.nvpw.status import Status
-from fakeperf.nvpw.tables import CUPTI_TABLE, NVPW_TABLE, nvpw_abi
-from fakeperf.nvpw.values.metrics import NvpwMetrics
+from fakeperf.nvpw.tables import NVPW_TABLE, nvpw_abi
 
 
 @cache
@@ -27,16 +27,7 @@ def _nvpw(version: str) -> Surface:
     fallbacks = Fallbacks(
         Status.INVALID_ARGUMENT, Status.INVALID_ARGUMENT, Status.FUNCTION_NOT_FOUND, Status.INTERNAL_ERROR
     )
-    return Surface("nvpw", sonames, abi, functions_of(abi), Nvpw, "NVPA_Status", fallbacks)
-
-
-@cache
-def _cupti() -> Surface:
-    abi, sonames = CUPTI_TABLE.merged, ("libcupti.so", "libcupti.so.12", "libcupti.so.13")
-    fallbacks = Fallbacks(
-        Result.INVALID_PARAMETER, Result.INVALID_PARAMETER, Result.API_NOT_IMPLEMENTED, Result.UNKNOWN
-    )
-    return Surface("cupti", sonames, abi, functions_of(abi), Nvpw, "CUptiResult", fallbacks)
+    return Surface("nvpw", sonames, abi, handles.functions(abi), Nvpw, "NVPA_Status", fallbacks)
 
 
 def _surfaces(settings: Settings) -> list[Surface]:
@@ -45,7 +36,7 @@ def _surfaces(settings: Settings) -> list[Surface]:
             Catalogs(settings.catalogs)
         except CatalogError as error:
             raise SettingError(str(error)) from None
-    return [_nvpw(settings.nvpw), *[_cupti()] * settings.cupti]
+    return [_nvpw(settings.nvpw)]
 
 
 def _metrics(computer: Computer, gpu: Gpu) -> list[NvpwMetrics]:
@@ -57,4 +48,4 @@ def _metrics(computer: Computer, gpu: Gpu) -> list[NvpwMetrics]:
     ]
 
 
-API = Api("nvpw", (NVPW_TABLE, CUPTI_TABLE), _surfaces, _metrics)
+API = Api("nvpw", NVPW_TABLE, _surfaces, _metrics)

@@ -6,10 +6,13 @@ import uuid
 from fakeperf.core.call import Call
 from fakeperf.core.presets import Preset
 from fakeperf.core.rules import DOCUMENTED, MEASURED, WARNING, Rule
-from fakeperf.model.device import Gpu
-from fakeperf.nvpw import rules
+from fakeperf.driver.device import Vendor
+from fakeperf.driver.gpu import Gpu
+from fakeperf.driver.placement import HandleKind
+from fakeperf.nvidia import rules
+from fakeperf.nvidia.structs.params import OLDER_PARAMS, Params, require_handles
 from fakeperf.nvpw.library import CURRENT_CONTEXTS, Flavour, Nvpw, flavour_of
-from fakeperf.nvpw.params import Params, require_handles
+from fakeperf.nvpw.locating import of_current_context
 from fakeperf.nvpw.registry import handles
 from fakeperf.nvpw.status import Status
 
@@ -33,20 +36,20 @@ _DEFAULT_CLOCKS = 1
 _CLOCKS = {_DEFAULT_CLOCKS: (2, 0), 2: (1, 1), 3: (4, 2)}
 
 
-@handles("NVPW_GetDeviceCount", strict=False)
+@handles("NVPW_GetDeviceCount", takes=OLDER_PARAMS)
 def count_devices(nvpw: Nvpw, call: Call, p: Params) -> None:
     p.numDevices = len(nvpw.gpus)
     if nvpw.installed_gpus and not nvpw.drivers:
         call.flag(COUNT_TOO_EARLY, "found no devices, since no LoadDriver had run")
 
 
-@handles("NVPW_Device_GetNames", strict=False)
+@handles("NVPW_Device_GetNames", takes=OLDER_PARAMS)
 def get_names(nvpw: Nvpw, call: Call, p: Params) -> None:
     device = nvpw.gpu(call, p.deviceIndex).device
     p.pDeviceName, p.pChipName = call.memory.text_addresses([device.product, device.chip])
 
 
-@handles("NVPW_Device_GetPciBusIds", strict=False)
+@handles("NVPW_Device_GetPciBusIds", takes=OLDER_PARAMS)
 def get_pci_bus_ids(nvpw: Nvpw, call: Call, p: Params) -> None:
     layout = call.surface.abi.layout("NVPW_PciBusId", call.memory.model)
     call.memory.write(p.pBusIds, b"".join(layout.pack(bus=gpu.index + 1) for gpu in nvpw.gpus[: p.numDevices]))
@@ -79,27 +82,27 @@ def get_luid(nvpw: Nvpw, call: Call, p: Params) -> None:
 class ClockLock:
     """This process's part in locking clocks."""
 
-    def __init__(self, computer: object) -> None:
+    def __init__(self, process: object) -> None:
         self.locked: set[int] = set()
 
     def abandon(self) -> None:
         self.locked.clear()
 
 
-@handles("NVPW_Device_GetClockStatus", strict=False)
+@handles("NVPW_Device_GetClockStatus", takes=OLDER_PARAMS)
 def get_clock_status(nvpw: Nvpw, call: Call, p: Params) -> None:
-    p.clockStatus, p.clockLevel = _CLOCKS[nvpw.gpu(call, p.deviceIndex).clock_setting or _DEFAULT_CLOCKS]
+    p.clockStatus, p.clockLevel = _CLOCKS[nvpw.gpu(call, p.deviceIndex).clock_setting.value or _DEFAULT_CLOCKS]
 
 
-@handles("NVPW_Device_SetClockSetting", strict=False)
+@handles("NVPW_Device_SetClockSetting", takes=OLDER_PARAMS)
 def set_clock_setting(nvpw: Nvpw, call: Call, p: Params) -> Status | None:
     gpu = nvpw.gpu(call, p.deviceIndex)
     if p.clockSetting not in _CLOCKS:
         raise call.refuse(rules.BAD_VALUE, Status.INVALID_ARGUMENT, f"was given clockSetting {p.clockSetting}")
     if call.preset(Preset.NO_PERMISSION, gpu.index):
         return Status.INSUFFICIENT_PRIVILEGE
-    gpu.clock_setting = p.clockSetting
-    lock = call.process.library(ClockLock)
+    gpu.clock_setting.value = p.clockSetting
+    lock = call.process.state(ClockLock)
     if p.clockSetting != _DEFAULT_CLOCKS:
         lock.locked.add(gpu.index)
         call.begin_session(lock, CLOCKS_LEFT_LOCKED, "a lock on the GPU's clocks")
@@ -112,7 +115,7 @@ def set_clock_setting(nvpw: Nvpw, call: Call, p: Params) -> Status | None:
 
 
 def _answer_index(nvpw: Nvpw, p: Params, gpu: Gpu | None) -> Status | None:
-    if gpu is None:
+    if gpu is None or gpu not in nvpw.installed_gpus:
         return Status.UNSUPPORTED_GPU
     p.deviceIndex = nvpw.installed_gpus.index(gpu)
     return None
@@ -122,33 +125,40 @@ def _answer_index(nvpw: Nvpw, p: Params, gpu: Gpu | None) -> Status | None:
 def vulkan_device_index(nvpw: Nvpw, call: Call, p: Params) -> Status | None:
     require_handles(call, p, "physicalDevice")
     nvpw.require_driver(call, Flavour.VK, Status.UNSUPPORTED_GPU)
-    return _answer_index(nvpw, p, nvpw.physical_devices.gpu_for(p.physicalDevice))
+    kind, series = HandleKind.VULKAN_PHYSICAL_DEVICE, (Flavour.VK, p.instance)
+    gpu = nvpw.placements.ask(Vendor.NVIDIA, kind, p.physicalDevice, series, alias=p.device)
+    if gpu and p.device:
+        nvpw.placements.settle(HandleKind.VULKAN_DEVICE, p.device, gpu)
+    return _answer_index(nvpw, p, gpu)
 
 
 @handles("NVPW_D3D11_Device_GetDeviceIndex", "NVPW_D3D12_Device_GetDeviceIndex")
 def direct3d_device_index(nvpw: Nvpw, call: Call, p: Params) -> Status | None:
     require_handles(call, p, "pDevice")
     nvpw.require_driver(call, flavour_of(call.function))
-    nvpw.last_direct3d_gpu = nvpw.direct3d_devices.gpu_for(p.pDevice)
-    return _answer_index(nvpw, p, nvpw.last_direct3d_gpu)
+    return _answer_index(nvpw, p, nvpw.placements.ask(Vendor.NVIDIA, HandleKind.DIRECT3D_DEVICE, p.pDevice))
 
 
-@handles("NVPW_Adapter_GetDeviceIndex", strict=False)
+@handles("NVPW_Adapter_GetDeviceIndex", takes=OLDER_PARAMS)
 def adapter_device_index(nvpw: Nvpw, call: Call, p: Params) -> Status | None:
     if "NVPW_D3D11_LoadDriver" not in call.surface.functions:
         return Status.NOT_SUPPORTED
     require_handles(call, p, "pAdapter")
     nvpw.require_driver(call, None)
-    return _answer_index(nvpw, p, nvpw.adapters.gpu_for(p.pAdapter))
+    return _answer_index(nvpw, p, nvpw.placements.ask(Vendor.NVIDIA, HandleKind.DIRECT3D_ADAPTER, p.pAdapter))
 
 
 @handles("NVPW_{}_GraphicsContext_GetDeviceIndex")
 def context_device_index(nvpw: Nvpw, call: Call, p: Params) -> Status | None:
-    return _answer_index(nvpw, p, nvpw.current_context_gpu(call, flavour_of(call.function), Status.INVALID_ARGUMENT))
+    flavour = flavour_of(call.function)
+    gpu = of_current_context(nvpw, call, flavour, Status.INVALID_ARGUMENT).gpu
+    if not nvpw.placements.stated(CURRENT_CONTEXTS[flavour]):
+        nvpw.placements.settle(HandleKind.GL_CONTEXT, CURRENT_CONTEXTS[flavour], gpu)
+    return _answer_index(nvpw, p, gpu)
 
 
 @handles("NVPW_{}_GetCurrentGraphicsContext")
 def current_context(nvpw: Nvpw, call: Call, p: Params) -> None:
     flavour = flavour_of(call.function)
-    nvpw.current_context_gpu(call, flavour)
+    of_current_context(nvpw, call, flavour)
     p.pGraphicsContext = CURRENT_CONTEXTS[flavour]

@@ -5,10 +5,10 @@ from functools import cache
 
 from fakeperf.core.call import Call
 from fakeperf.core.rules import NULL_POINTER
-from fakeperf.nvpw import rules
+from fakeperf.nvidia import rules
+from fakeperf.nvidia.structs.params import OLDER_PARAMS, Params, read_struct, require_handles
 from fakeperf.nvpw.library import Flavour, Nvpw, flavour_of
-from fakeperf.nvpw.params import Params, read_struct, require_handles
-from fakeperf.nvpw.registry import handles, handles_plain
+from fakeperf.nvpw.registry import handles
 from fakeperf.nvpw.status import Status
 from fakeperf.nvpw.tables import DATA
 
@@ -16,23 +16,23 @@ _API_SET_VERSION = (0, 1, 0)
 _VULKAN_1_1, _VULKAN_1_4 = 1 << 22 | 1 << 12, 1 << 22 | 4 << 12
 
 
-@handles_plain("NVPA_GetProcAddress")
+@handles("NVPA_GetProcAddress", takes=())
 def get_proc_address(nvpw: Nvpw, call: Call, name: int) -> int:
     call.detail = call.memory.text(name)
     return call.entry_point(call.detail)
 
 
-@handles_plain("NVPW_InitializeHost", "NVPW_InitializeTarget")
+@handles("NVPW_InitializeHost", "NVPW_InitializeTarget", takes=())
 def initialize(nvpw: Nvpw, call: Call, params: int) -> None:
     """The host side works without it, and both accept null params."""
     if params:
         read_struct(call, f"{call.function}_Params", params)
     else:
         call.flag(NULL_POINTER, "was given null params")
-    nvpw.target_initialized |= call.function == "NVPW_InitializeTarget"
+    nvpw.nvidia.target_initialized |= call.function == "NVPW_InitializeTarget"
 
 
-@handles("NVPW_SetLibraryLoadPaths", strict=False)
+@handles("NVPW_SetLibraryLoadPaths", takes=OLDER_PARAMS)
 def set_load_paths(nvpw: Nvpw, call: Call, p: Params) -> None:
     """Paths matter only to the loader in NVIDIA's headers. Once the library is loaded they are just checked."""
     call.detail = ":".join(
@@ -40,7 +40,7 @@ def set_load_paths(nvpw: Nvpw, call: Call, p: Params) -> None:
     )
 
 
-@handles("NVPW_SetLibraryLoadPathsW", strict=False)
+@handles("NVPW_SetLibraryLoadPathsW", takes=OLDER_PARAMS)
 def set_wide_load_paths(nvpw: Nvpw, call: Call, p: Params) -> None:
     for path in call.memory.read_array(p.ppwPaths, "P", p.numPaths):
         call.memory.read_value(path, "I")
@@ -74,11 +74,11 @@ def load_driver(nvpw: Nvpw, call: Call, p: Params) -> Status | None:
     flavour = flavour_of(call.function)
     if flavour is Flavour.VK:
         require_handles(call, p, "instance")
-    if not nvpw.target_initialized:
+    if not nvpw.nvidia.target_initialized:
         raise call.refuse(rules.NOT_INITIALIZED, Status.NOT_INITIALIZED, "came before NVPW_InitializeTarget")
     if not nvpw.installed_gpus:
         return Status.DRIVER_NOT_LOADED if flavour is Flavour.EGL else Status.ERROR
-    nvpw.drivers.add(flavour)
+    nvpw.drivers.add(flavour.api)
     return None
 
 

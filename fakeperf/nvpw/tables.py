@@ -1,4 +1,4 @@
-"""NVPW's ABI tables."""
+"""NVPW's ABI table."""
 
 from pathlib import Path
 
@@ -6,7 +6,6 @@ from fakeperf.abi.table import Abi, AbiTable
 
 DATA = Path(__file__).parent / "data"
 NVPW_TABLE = AbiTable(DATA / "abi.json")
-CUPTI_TABLE = AbiTable(DATA / "cupti.json")
 
 
 def nvpw_abi(version: str = "all") -> Abi:

@@ -11,8 +11,8 @@ from fakeperf import Binding, Machine
 from fakeperf.contract.capture import command, domains
 from fakeperf.contract.capture.constraints import capture_constraints, fingerprint, schedule_alike
 from fakeperf.contract.capture.pass_probe import PassProbe
-from fakeperf.nvpw.catalog import PLACEHOLDER, Activity, Catalogs, Domains, Family, MetricType, files
-from fakeperf.nvpw.catalog.scheduler import Constraints, mask_of
+from fakeperf.nvidia.catalog import PLACEHOLDER, Activity, Catalogs, Domains, Family, MetricType, files
+from fakeperf.nvidia.catalog.scheduler import Constraints, mask_of
 from fakeperf.nvpw.tables import nvpw_abi
 
 NAMES = [PLACEHOLDER, *(f"0x{number:016x}" for number in range(1, 24))]

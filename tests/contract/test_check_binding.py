@@ -25,9 +25,9 @@ def mistakes(source, **versions):
     return list(map(str, examine(module_of(source), **versions).mistakes))
 
 
-@pytest.mark.parametrize(("api", "version"), [(api, version) for api in APIS for version in api.tables[0].versions])
+@pytest.mark.parametrize(("api", "version"), [(api, version) for api in APIS for version in api.table.versions])
 def test_a_whole_correct_binding_passes(api, version):
-    abi, module = api.tables[0].version(version), ModuleType("whole")
+    abi, module = api.table.version(version), ModuleType("whole")
     vars(module).update({name: ctype(abi, name) for name in abi.structs})
     vars(module).update({name: prototype(abi, name, ctypes.c_void_p) for name in abi.functions})
     vars(module).update({name: value for members in abi.enums.values() for name, value in members.items()})

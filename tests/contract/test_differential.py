@@ -18,7 +18,7 @@ from hypothesis.stateful import Bundle, RuleBasedStateMachine, consumes, multipl
 
 from fakeperf import Machine
 from fakeperf.binding import buffer, numbers
-from fakeperf.nvpw.catalog import SUBMETRICS, Catalogs, Family, MetricType, Submetric
+from fakeperf.nvidia.catalog import SUBMETRICS, Catalogs, Family, MetricType, Submetric
 from fakeperf.nvpw.client import raw_requests
 from tests.contract.pair import Pair, Two
 

@@ -2,7 +2,7 @@ import subprocess
 
 import pytest
 
-from fakeperf.nvpw.catalog import Catalogs, Family, MetricType
+from fakeperf.nvidia.catalog import Catalogs, Family, MetricType
 from tests.support import FAKEPERF
 
 

@@ -189,7 +189,7 @@ def test_a_fork_can_copy_the_state(gpa):
     gpa.read(gpa.finish(gpa.running()))
     gpa.commands(gpa.running(), 1)
     process = gpa.machine._emulator.own_process
-    assert copy.deepcopy(process).libraries.keys() == process.libraries.keys()
+    assert copy.deepcopy(process).states.keys() == process.states.keys()
     assert rules(gpa.machine) == []
 
 

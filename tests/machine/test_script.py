@@ -8,7 +8,7 @@ import pytest
 from freezegun import freeze_time
 
 from fakeperf import Machine, SettingError
-from fakeperf.core.clock import START
+from fakeperf.driver.clock import START
 from tests.support import rules
 
 

@@ -3,8 +3,8 @@ import pytest
 
 from fakeperf import SettingError
 from fakeperf.model.mixer import keys, mix, uniform
-from fakeperf.model.ranges import totals
 from fakeperf.model.settings import DEVICES
+from fakeperf.model.totals import totals
 from fakeperf.model.work import SHAPES, Work
 from fakeperf.model.workload import Declaration, Workload
 

@@ -9,27 +9,27 @@ from hypothesis import strategies as st
 from fakeperf.abi.layout import LP64
 from fakeperf.machine.apis import surfaces
 from fakeperf.model.settings import Settings
-from fakeperf.native.protocol import CALL, HEADER, HELLO, REGION, Op, function_key, parse_call
+from fakeperf.native.protocol import CALL, HEADER, HELLO, REGION, Op, parse_call, wire_id
 from tests.native.children import output
 
 NVPW = surfaces(Settings())[0]
 
 
-def call_body(key, arguments, regions):
+def call_body(id_, arguments, regions):
     fetched = b"".join(REGION.pack(address, len(data)) + data for address, data in regions.items())
-    return CALL.pack(1, 2, 3, len(key), len(arguments)) + key + arguments + fetched
+    return CALL.pack(1, 2, 3, id_, 4, 5, len(arguments)) + arguments + fetched
 
 
 REGIONS = st.dictionaries(st.sampled_from([0, 0x1000, 2**64 - 1]), st.binary(max_size=80))
-KEYS = st.sampled_from([function_key(NVPW, name, LP64) for name in NVPW.functions]) | st.binary(max_size=8)
-CALLS = st.builds(call_body, KEYS, st.just((0x1000).to_bytes(8, "little")) | st.binary(max_size=9), REGIONS)
+IDS = st.sampled_from([wire_id(NVPW, name, LP64) for name in NVPW.functions]) | st.integers(0, 2**64 - 1)
+CALLS = st.builds(call_body, IDS, st.just((0x1000).to_bytes(8, "little")) | st.binary(max_size=9), REGIONS)
 MESSAGES = st.tuples(st.just(Op.CALL), CALLS) | st.tuples(st.integers(0, 12), st.binary(max_size=40))
 
 
 @settings(derandomize=True, deadline=None)
-@given(st.binary(max_size=30), st.binary(max_size=30), REGIONS)
-def test_a_call_parses_to_its_parts(key, arguments, regions):
-    assert parse_call(call_body(key, arguments, regions)) == (1, 2, 3, key, arguments, regions)
+@given(IDS, st.binary(max_size=30), REGIONS)
+def test_a_call_parses_to_its_parts(id_, arguments, regions):
+    assert parse_call(call_body(id_, arguments, regions)) == (1, 2, 3, id_, 4, 5, arguments, regions)
 
 
 def test_no_conversation_breaks_the_server(machine):

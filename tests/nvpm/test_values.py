@@ -4,7 +4,7 @@ import math
 import pytest
 
 from fakeperf import Machine, SettingError
-from fakeperf.model.nvidia_devices import NVIDIA_DEVICES
+from fakeperf.driver.nvidia_devices import NVIDIA_DEVICES
 from tests.nvpm.client import Client
 from tests.support import rules
 

@@ -6,9 +6,9 @@ from hypothesis import strategies as st
 
 from fakeperf import Machine, StatusError
 from fakeperf.binding import buffer, text
+from fakeperf.nvidia.images import Kind
+from fakeperf.nvidia.images.header import seal
 from fakeperf.nvpw import client
-from fakeperf.nvpw.images import Kind
-from fakeperf.nvpw.images.header import seal
 from tests.nvpw.profiler.rig import TIME, TREE, Rig
 from tests.support import rules, status
 

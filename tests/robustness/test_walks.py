@@ -117,11 +117,11 @@ class NvpwWalk(Walk):
 
 class CuptiWalk(NvpwWalk):
     soname, api, options = "libcupti.so", "CUDA", [("cupti", True)]
-    changes_state_on_failure = ("EndPass",)
 
 
 class GpaWalk(Walk):
     soname = "libGPUPerfAPIVK.so"
+    changes_state_on_failure = ("AbortSession",)
 
     def prepare(self):
         names = [self.arena.text(name) for name in ("GPUTime", "VSBusy", "L2CacheHit")]

@@ -3,7 +3,6 @@
 import ctypes
 import os
 from collections import defaultdict
-from enum import Enum
 
 from hypothesis import HealthCheck, Phase, settings
 from hypothesis import strategies as st
@@ -12,7 +11,7 @@ from hypothesis.stateful import RuleBasedStateMachine, rule
 from fakeperf import Machine
 from fakeperf.abi.ctypes_view import prototype
 from fakeperf.abi.layout import NATIVE
-from fakeperf.core.states import STATE_TABLES
+from fakeperf.core.states import StateMachine
 from tests.robustness.arena import UNMAPPED, Arena
 
 SETTINGS = settings(
@@ -75,8 +74,7 @@ class Walk(RuleBasedStateMachine):
                 raise self.machine.crash
             failed = result and function in self.surface.status_functions
             if failed and not function.endswith(self.changes_state_on_failure):
-                after = self.states()
-                assert {key: after.get(key) for key in before} == before, f"{function} failed, yet changed state"
+                assert {machine: machine.state for machine in before} == before, f"{function} failed, yet changed state"
 
     def call(self, function, random, wildness):
         arguments = self.abi.signature(function).arguments
@@ -136,11 +134,10 @@ class Walk(RuleBasedStateMachine):
     def states(self):
         """The state of every state machine in the process, by its owner."""
         process = self.machine._emulator.own_process
-        states = {state for table in STATE_TABLES.values() for state in table.transitions}
         found, seen, queue = (
             {},
             set(),
-            [*process.libraries.values(), *(entry.target for entry in process.handles.live.values())],
+            [*process.states.values(), *(entry.target for entry in process.handles.live.values())],
         )
         while queue:
             item = queue.pop()
@@ -150,11 +147,8 @@ class Walk(RuleBasedStateMachine):
             attributes = getattr(item, "__dict__", None) or {
                 name: getattr(item, name, None) for name in getattr(item, "__slots__", ())
             }
-            found |= {
-                (id(item), name): value
-                for name, value in attributes.items()
-                if isinstance(value, Enum) and value in states
-            }
+            if isinstance(item, StateMachine):
+                found[item] = item.state
             inside = item.values() if isinstance(item, dict) else item if isinstance(item, list) else ()
             queue += [
                 value

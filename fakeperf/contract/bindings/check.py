@@ -12,10 +12,11 @@ from typing import NamedTuple
 from fakeperf.contract.bindings.compare import Comparison, Mistake
 from fakeperf.contract.bindings.gather import gather
 from fakeperf.core.errors import SettingError, quote, unknown
+from fakeperf.cupti.tables import CUPTI_TABLE
 from fakeperf.gpa.tables import GPA_TABLE, gpa_abi
 from fakeperf.machine.options import Options
 from fakeperf.nvpm.tables import NVPM_TABLE, nvpm_abi
-from fakeperf.nvpw.tables import CUPTI_TABLE, NVPW_TABLE, nvpw_abi
+from fakeperf.nvpw.tables import NVPW_TABLE, nvpw_abi
 
 Module = ModuleType | str | os.PathLike[str]
 

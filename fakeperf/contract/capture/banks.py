@@ -4,7 +4,7 @@ import random
 from collections.abc import Sequence
 
 from fakeperf.contract.capture.pass_probe import PassProbe
-from fakeperf.nvpw.catalog.scheduler import Bank, mask_of, members
+from fakeperf.nvidia.catalog.scheduler import Bank, mask_of, members
 
 _FILL_ATTEMPTS = 20
 _MEMBERSHIP_ROUNDS = 30

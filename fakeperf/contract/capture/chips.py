@@ -9,10 +9,10 @@ from fakeperf.contract.capture.constraints import capture_constraints, fingerpri
 from fakeperf.contract.capture.metrics import MetricsCapture, capture_raw_counters
 from fakeperf.contract.capture.pass_probe import PassProbe
 from fakeperf.contract.capture.peaks import LegacyContext, graphics_peaks
-from fakeperf.nvpw.catalog import Activity, Family, RawCounters, files
-from fakeperf.nvpw.catalog.files import Document
-from fakeperf.nvpw.catalog.scheduler import Constraints
-from fakeperf.nvpw.catalog.store import SAMPLED
+from fakeperf.nvidia.catalog import Activity, Family, RawCounters, files
+from fakeperf.nvidia.catalog.files import Document
+from fakeperf.nvidia.catalog.scheduler import Constraints
+from fakeperf.nvidia.catalog.store import SAMPLED
 
 # For each family: the prefix of the parts' names, the activity that they serve, and the API that shows its domains.
 _VARIANTS = {

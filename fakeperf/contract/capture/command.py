@@ -9,7 +9,7 @@ from fakeperf.binding import StatusError
 from fakeperf.contract.capture.chips import FolderCapture
 from fakeperf.contract.capture.host import CaptureError, chip_names, open_library
 from fakeperf.core.errors import SettingError, unknown
-from fakeperf.nvpw.catalog import CatalogError
+from fakeperf.nvidia.catalog import CatalogError
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -5,9 +5,9 @@ from collections import Counter
 
 from fakeperf.contract.capture.banks import BankSearch
 from fakeperf.contract.capture.pass_probe import PassProbe
-from fakeperf.nvpw.catalog import PLACEHOLDER, RawCounters
-from fakeperf.nvpw.catalog.files import Document
-from fakeperf.nvpw.catalog.scheduler import mask_of
+from fakeperf.nvidia.catalog import PLACEHOLDER, RawCounters
+from fakeperf.nvidia.catalog.files import Document
+from fakeperf.nvidia.catalog.scheduler import mask_of
 
 _FINGERPRINT_FILLS = range(1, 40, 3)
 _SIBLING_TOLERANCE = 0.001

@@ -7,9 +7,9 @@ from typing import Any
 
 from fakeperf.binding import Binding, buffer
 from fakeperf.contract.capture.host import SUCCESS, exports
-from fakeperf.nvpw.catalog import Activity, RawCounters
-from fakeperf.nvpw.catalog.files import Document
-from fakeperf.nvpw.catalog.scheduler import Constraints
+from fakeperf.nvidia.catalog import Activity, RawCounters
+from fakeperf.nvidia.catalog.files import Document
+from fakeperf.nvidia.catalog.scheduler import Constraints
 
 SAMPLER_API = "Device"
 _MAX_DOMAINS = 256

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from fakeperf.binding import Binding, buffer, numbers, text, texts
-from fakeperf.nvpw.catalog import Activity, Dependencies, Family, MetricType, Request, UnitFactor
+from fakeperf.nvidia.catalog import Activity, Dependencies, Family, MetricType, Request, UnitFactor
 from fakeperf.nvpw.tables import nvpw_abi
 
 API = {Family.COMPUTE: "CUDA", Family.GRAPHICS: "VK"}

@@ -8,7 +8,7 @@ from typing import Any
 from fakeperf.binding import Binding, numbers, text
 from fakeperf.contract.capture.host import SUCCESS, CaptureError, Evaluator, raw_metrics_config
 from fakeperf.contract.capture.peaks import PEAK_SUBMETRIC, LegacyContext
-from fakeperf.nvpw.catalog import (
+from fakeperf.nvidia.catalog import (
     PLACEHOLDER,
     Activity,
     Dependencies,
@@ -19,9 +19,9 @@ from fakeperf.nvpw.catalog import (
     Rollup,
     Submetric,
 )
-from fakeperf.nvpw.catalog.files import Document
-from fakeperf.nvpw.catalog.grammar import ANSWERED_SUBMETRICS, SUBMETRICS, VALUE_SUBMETRIC, suffix
-from fakeperf.nvpw.catalog.metrics import UNRECOGNIZED, exception_key
+from fakeperf.nvidia.catalog.files import Document
+from fakeperf.nvidia.catalog.grammar import ANSWERED_SUBMETRICS, SUBMETRICS, VALUE_SUBMETRIC, suffix
+from fakeperf.nvidia.catalog.metrics import UNRECOGNIZED, exception_key
 
 _PROPERTY_CALLS = {
     MetricType.COUNTER: ("GetCounterProperties", "counterIndex"),

@@ -7,7 +7,7 @@ from functools import partial
 
 from fakeperf.binding import Binding
 from fakeperf.contract.capture.host import raw_metrics_config
-from fakeperf.nvpw.catalog import Activity, Family
+from fakeperf.nvidia.catalog import Activity, Family
 from fakeperf.nvpw.client import raw_requests
 
 

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from fakeperf.binding import Binding, buffer, text
 from fakeperf.contract.capture.host import SUCCESS, Evaluator, exports, has_builder, has_evaluator
-from fakeperf.nvpw.catalog import Family, MetricType, Request, Rollup, Submetric
+from fakeperf.nvidia.catalog import Family, MetricType, Request, Rollup, Submetric
 
 PEAK_SUBMETRIC = {MetricType.COUNTER: Submetric.PEAK_SUSTAINED, MetricType.RATIO: Submetric.MAX_RATE}
 

@@ -11,8 +11,8 @@ from fakeperf.binding import buffer, numbers, texts
 from fakeperf.contract.capture.host import SDK_API_SET, chip_names, metric_names, raw_metrics_config
 from fakeperf.contract.cases.registry import Needs, case
 from fakeperf.contract.observer import Observer
+from fakeperf.nvidia.catalog import Activity, Family, MetricType
 from fakeperf.nvpw import client
-from fakeperf.nvpw.catalog import Activity, Family, MetricType
 from fakeperf.nvpw.client import raw_requests
 
 CHIP = "GA102"

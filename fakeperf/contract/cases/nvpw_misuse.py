@@ -5,8 +5,8 @@ from fakeperf.contract.capture.host import raw_metrics_config
 from fakeperf.contract.cases.nvpw_host import CHIP, METRICS, combiner, evaluator, note_collected
 from fakeperf.contract.cases.registry import Needs, case
 from fakeperf.contract.observer import Observer
+from fakeperf.nvidia.catalog import Activity, Family
 from fakeperf.nvpw import client
-from fakeperf.nvpw.catalog import Activity, Family
 from fakeperf.nvpw.client import raw_requests
 
 

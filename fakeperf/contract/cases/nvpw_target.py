@@ -7,8 +7,8 @@ from fakeperf.binding import Binding, StatusError, buffer, text
 from fakeperf.contract.cases.nvpw_host import METRICS, evaluator, note_collected
 from fakeperf.contract.cases.registry import Needs, case
 from fakeperf.contract.observer import Observer
+from fakeperf.cupti.tables import CUPTI_TABLE
 from fakeperf.nvpw import client
-from fakeperf.nvpw.tables import CUPTI_TABLE
 
 _USER_RANGE, _USER_REPLAY, _MAX_PASSES = 2, 3, 64
 

@@ -3,18 +3,18 @@
 from fakeperf.core import rules as core_rules
 from fakeperf.core.call import Answer, Call
 from fakeperf.core.presets import Preset
+from fakeperf.driver.gpu import Gpu
 from fakeperf.gpa import cards, rules
-from fakeperf.gpa.arguments import give_handle, invalid, require
+from fakeperf.gpa.arguments import give_handle, invalid
 from fakeperf.gpa.calls.sessions import discard_session
 from fakeperf.gpa.catalog import load_catalog
 from fakeperf.gpa.generator import exposed_counters
-from fakeperf.gpa.library import Library
+from fakeperf.gpa.library import GpaLibrary
 from fakeperf.gpa.logger import ERROR
 from fakeperf.gpa.objects import Context
-from fakeperf.gpa.registry import api_call
-from fakeperf.gpa.states import CONTEXT, Event, SessionState, tolerate
+from fakeperf.gpa.registry import CONTEXT, EARLY_POINTER, api_call
+from fakeperf.gpa.states import Event
 from fakeperf.gpa.status import Status
-from fakeperf.model.device import Gpu
 
 _CLOCK_MODES = 0x78
 _LDS_BYTES_PER_COMPUTE_UNIT = 64 * 1024
@@ -26,7 +26,7 @@ _OLD_DRIVER_ERRORS = (
 
 
 @api_call("OpenContext")
-def open_context(library: Library, call: Call, device: int, flags: int, output: int) -> None:
+def open_context(library: GpaLibrary, call: Call, device: int, flags: int, output: int) -> None:
     library.check_initialized(call)
     if not (device and output):
         message = f"was given a null pointer as its {'output' if device else 'device'}"
@@ -46,7 +46,7 @@ def open_context(library: Library, call: Call, device: int, flags: int, output: 
     if not all(handles):
         message = "was given a null Vulkan instance, physical device or device"
         raise call.refuse(rules.BAD_ARGUMENT, Status.HARDWARE_NOT_SUPPORTED, message)
-    gpu = library.gpus.gpu_for(physical_device)
+    gpu = library.gpu_of(*handles)
     catalog = load_catalog(library.dialect.version, library.api, gpu.device.chip if gpu else None)
     if gpu is None or catalog is None:
         raise Answer(Status.HARDWARE_NOT_SUPPORTED)
@@ -56,13 +56,13 @@ def open_context(library: Library, call: Call, device: int, flags: int, output: 
         call.flag(rules.NO_COUNTERS_SHOWN, f"was given the flags {flags:#x}, which leave no counter")
         if library.dialect.major < 4:
             raise Answer(Status.FAILED)
-    context = Context(library, physical_device, gpu, catalog, flags)
+    context = Context(call, physical_device, gpu, catalog, flags)
     library.contexts[give_handle(call, context, output)] = context
     if library.dialect.major < 4:
         library.show_counters(call, context)
 
 
-def _apply_presets(library: Library, call: Call, gpu: Gpu) -> None:
+def _apply_presets(library: GpaLibrary, call: Call, gpu: Gpu) -> None:
     if call.preset(Preset.OLD_DRIVER, gpu.index):
         if library.api == "gl" and library.dialect.gl_checks_driver:
             raise Answer(Status.DRIVER_NOT_SUPPORTED)
@@ -74,11 +74,11 @@ def _apply_presets(library: Library, call: Call, gpu: Gpu) -> None:
 
 
 @api_call("CloseContext")
-def close_context(library: Library, call: Call, handle: int) -> None:
+def close_context(library: GpaLibrary, call: Call, handle: int) -> None:
     context = library.get(call, handle, Context)
-    if context.active and context.active.state is SessionState.RUNNING:
-        tolerate(call, CONTEXT, context.state, Event.CLOSE_CONTEXT, rules.SESSION_DROPPED_RUNNING)
+    context.fire(call, Event.CLOSE_CONTEXT)
     for session_handle, session in list(context.sessions.items()):
+        session.undergo(Event.CLOSE_CONTEXT)
         discard_session(call, session_handle, session)
     call.destroy_handle(handle)
     del library.contexts[handle]
@@ -86,9 +86,8 @@ def close_context(library: Library, call: Call, handle: int) -> None:
         library.shown = None
 
 
-@api_call("GetSupportedSampleTypes")
-def get_supported_sample_types(library: Library, call: Call, handle: int, output: int) -> None:
-    context = _asked(library, call, handle, output=output)
+@api_call("GetSupportedSampleTypes", takes=[CONTEXT, EARLY_POINTER])
+def get_supported_sample_types(library: GpaLibrary, call: Call, context: Context, output: int) -> None:
     if library.dialect.major >= 4:
         types = cards.sample_types(library.api, context.gpu.device.device_id)
     else:
@@ -96,53 +95,48 @@ def get_supported_sample_types(library: Library, call: Call, handle: int, output
     call.memory.write_value(output, "I", types)
 
 
-@api_call("GetDeviceAndRevisionId")
-def get_device_and_revision_id(library: Library, call: Call, handle: int, device_id: int, revision_id: int) -> None:
-    device = _asked(library, call, handle, device_id=device_id, revision_id=revision_id).gpu.device
+@api_call("GetDeviceAndRevisionId", takes=[CONTEXT, EARLY_POINTER, EARLY_POINTER])
+def get_device_and_revision_id(
+    library: GpaLibrary, call: Call, context: Context, device_id: int, revision_id: int
+) -> None:
+    device = context.gpu.device
     call.memory.write_value(device_id, "I", device.device_id)
     call.memory.write_value(revision_id, "I", device.revision)
 
 
-@api_call("GetDeviceName")
-def get_device_name(library: Library, call: Call, handle: int, output: int) -> None:
-    device = _asked(library, call, handle, output=output).gpu.device
+@api_call("GetDeviceName", takes=[CONTEXT, EARLY_POINTER])
+def get_device_name(library: GpaLibrary, call: Call, context: Context, output: int) -> None:
+    device = context.gpu.device
     call.memory.write_value(output, "P", call.memory.constant_text(device.product))
 
 
-@api_call("GetDeviceGeneration")
-def get_device_generation(library: Library, call: Call, handle: int, output: int) -> None:
-    device = _asked(library, call, handle, output=output).gpu.device
+@api_call("GetDeviceGeneration", takes=[CONTEXT, EARLY_POINTER])
+def get_device_generation(library: GpaLibrary, call: Call, context: Context, output: int) -> None:
+    device = context.gpu.device
     call.memory.write_value(output, "i", library.dialect.number("HwGeneration", device.chip))
 
 
-@api_call("GetDeviceMaxWaveSlots")
-def get_device_max_wave_slots(library: Library, call: Call, handle: int, output: int) -> None:
-    call.memory.write_value(output, "I", _asked(library, call, handle, output=output).wave_slots)
+@api_call("GetDeviceMaxWaveSlots", takes=[CONTEXT, EARLY_POINTER])
+def get_device_max_wave_slots(library: GpaLibrary, call: Call, context: Context, output: int) -> None:
+    call.memory.write_value(output, "I", context.wave_slots)
 
 
-@api_call("GetDeviceMaxVgprs")
-def get_device_max_vgprs(library: Library, call: Call, handle: int, output: int) -> None:
-    device = _asked(library, call, handle, output=output).gpu.device
+@api_call("GetDeviceMaxVgprs", takes=[CONTEXT, EARLY_POINTER])
+def get_device_max_vgprs(library: GpaLibrary, call: Call, context: Context, output: int) -> None:
+    device = context.gpu.device
     call.memory.write_value(output, "I", device.units["vgprs"])
 
 
-@api_call("GetDeviceMaxLdsBytes")
-def get_device_max_lds_bytes(library: Library, call: Call, handle: int, output: int) -> None:
-    device = _asked(library, call, handle, output=output).gpu.device
+@api_call("GetDeviceMaxLdsBytes", takes=[CONTEXT, EARLY_POINTER])
+def get_device_max_lds_bytes(library: GpaLibrary, call: Call, context: Context, output: int) -> None:
+    device = context.gpu.device
     call.memory.write_value(output, "I", device.units["cu"] * _LDS_BYTES_PER_COMPUTE_UNIT)
 
 
 @api_call("UpdateDeviceInformation", note="changes the wave slots, but no counter's value")
 def update_device_information(
-    library: Library, call: Call, handle: int, engines: int, compute_units: int, simds: int, waves_per_simd: int
+    library: GpaLibrary, call: Call, handle: int, engines: int, compute_units: int, simds: int, waves_per_simd: int
 ) -> None:
     if not (engines and compute_units and simds and waves_per_simd):
         raise invalid(call, "a unit count of 0")
     library.get(call, handle, Context).wave_slots = simds * waves_per_simd % 2**32
-
-
-def _asked(library: Library, call: Call, handle: int, **outputs: int) -> Context:
-    library.require_early(call, **outputs)
-    context = library.get(call, handle, Context)
-    require(call, **outputs)
-    return context

@@ -4,7 +4,7 @@ from fakeperf.core import rules as core_rules
 from fakeperf.core.call import Call
 from fakeperf.gpa import rules
 from fakeperf.gpa.arguments import invalid, require
-from fakeperf.gpa.library import Library
+from fakeperf.gpa.library import GpaLibrary
 from fakeperf.gpa.logger import MESSAGE, Logger
 from fakeperf.gpa.registry import api_call
 from fakeperf.gpa.status import Status
@@ -18,7 +18,7 @@ class LibraryState:
 
 
 @api_call("Initialize")
-def initialize(library: Library, call: Call, flags: int) -> Status:
+def initialize(library: GpaLibrary, call: Call, flags: int) -> Status:
     refuses_repeat_first = library.initialization and library.dialect.major >= 4
     if flags not in library.dialect.initialize_flags and not refuses_repeat_first:
         raise invalid(call, f"the flags {flags:#x}")
@@ -30,7 +30,7 @@ def initialize(library: Library, call: Call, flags: int) -> Status:
 
 
 @api_call("Destroy")
-def destroy(library: Library, call: Call) -> Status:
+def destroy(library: GpaLibrary, call: Call) -> Status:
     library.check_initialized(call)
     if library.dialect.destroy_drops_logger:
         library.logger = Logger()
@@ -47,7 +47,7 @@ def destroy(library: Library, call: Call) -> Status:
 
 
 @api_call("RegisterLoggingCallback")
-def register_logging_callback(library: Library, call: Call, kinds: int, callback: int) -> Status:
+def register_logging_callback(library: GpaLibrary, call: Call, kinds: int, callback: int) -> Status:
     if kinds and not callback:
         call.flag(core_rules.NULL_POINTER, "was asked for messages, with no callback to give them to")
         return Status.NULL_POINTER
@@ -59,23 +59,23 @@ def register_logging_callback(library: Library, call: Call, kinds: int, callback
 
 
 @api_call("GetStatusAsStr")
-def status_as_text(library: Library, call: Call, status: int) -> int:
+def status_as_text(library: GpaLibrary, call: Call, status: int) -> int:
     kind = "Error" if status < 0 else "Status"
     known = library.dialect.last_error <= status <= Status.RESULT_NOT_READY
     return call.memory.constant_text(f"GPA {kind}: {Status(status).words if known else f'Unknown {kind}'}.")
 
 
 @api_call("GetDataTypeAsStr")
-def data_type_as_text(library: Library, call: Call, data_type: int, output: int) -> None:
+def data_type_as_text(library: GpaLibrary, call: Call, data_type: int, output: int) -> None:
     _write_word(library, call, _DATA_TYPES, data_type, output)
 
 
 @api_call("GetUsageTypeAsStr")
-def usage_type_as_text(library: Library, call: Call, usage: int, output: int) -> None:
+def usage_type_as_text(library: GpaLibrary, call: Call, usage: int, output: int) -> None:
     _write_word(library, call, _USAGE_TYPES, usage, output)
 
 
-def _write_word(library: Library, call: Call, words: tuple[str, ...], number: int, output: int) -> None:
+def _write_word(library: GpaLibrary, call: Call, words: tuple[str, ...], number: int, output: int) -> None:
     library.require_early(call, output=output)
     if not 0 <= number < len(words):
         raise invalid(call, f"the type {number}, and the last is {len(words) - 1}")

@@ -2,40 +2,37 @@
 
 from fakeperf.core.call import Call
 from fakeperf.core.presets import Preset
+from fakeperf.core.registry import PLAIN
 from fakeperf.gpa import rules
 from fakeperf.gpa.arguments import require
-from fakeperf.gpa.library import Library
+from fakeperf.gpa.library import GpaLibrary
 from fakeperf.gpa.objects import Pass, Sample, Session
-from fakeperf.gpa.registry import api_call
-from fakeperf.gpa.states import PASS, SESSION, Event, PassState, SessionState
+from fakeperf.gpa.registry import (
+    EARLY_OUTPUT,
+    EARLY_POINTER,
+    SAMPLE_ID,
+    SESSION,
+    api_call,
+)
+from fakeperf.gpa.states import Event, PassState
 from fakeperf.gpa.status import Status
 from fakeperf.gpa.values.results import RESULT_BYTES, Results
 
 
-def _need(call: Call, session: Session, event: Event) -> None:
-    status = Status.SESSION_NOT_ENDED if session.running else Status.SESSION_NOT_STARTED
-    call.step(SESSION, session.state, event, rules.SESSION_ORDER, status)
-
-
-def _not_running(call: Call, session: Session) -> None:
-    if session.running:
-        _need(call, session, Event.READ)
-
-
-def _recording_status(pass_: Pass) -> Status:
+def _recording_status(call: Call, pass_: Pass) -> Status:
     """A pass that was once seen complete stays so."""
     if pass_.state is not PassState.COMPLETE:
         if pass_.open_list():
             return Status.COMMAND_LIST_NOT_ENDED
         if pass_.unfinished_sample():
             return Status.SAMPLE_NOT_ENDED
-        pass_.state = PASS.transitions[pass_.state][Event.POLL_PASS]
+        pass_.fire(call, Event.POLL_PASS)
     return Status.OK
 
 
-def _poll(library: Library, call: Call, session: Session, passes: list[Pass]) -> Status:
+def _poll(call: Call, session: Session, passes: list[Pass]) -> Status:
     """Whether the GPU has delivered these fully recorded passes."""
-    library.need_gpu(call, session.context, Status.FAILED)
+    session.context.need_gpu(call, Status.FAILED)
     if session.polls_left is None:
         late = call.preset(Preset.RESULTS_LATE, session.context.gpu.index)
         session.polls_left = [late.options["polls"] if late else 0] * len(session.passes)
@@ -45,78 +42,75 @@ def _poll(library: Library, call: Call, session: Session, passes: list[Pass]) ->
     return Status.RESULT_NOT_READY if waiting else Status.OK
 
 
-@api_call("IsPassComplete")
-def is_pass_complete(library: Library, call: Call, handle: int, index: int) -> Status:
-    session = library.get(call, handle, Session)
-    if session.state is SessionState.CREATED:
-        _need(call, session, Event.POLL_PASS)
+@api_call("IsPassComplete", takes=[SESSION])
+def is_pass_complete(library: GpaLibrary, call: Call, session: Session, index: int) -> Status:
+    session.fire(call, Event.POLL_PASS)
     if index >= len(session.passes):
         call.flag(rules.PASS_INDEX, f"was given pass {index}, and the session has {len(session.passes)}")
     if index > session.last_pass_begun:
         return Status.INDEX_OUT_OF_RANGE
     pass_ = session.passes[index]
-    return _recording_status(pass_) or _poll(library, call, session, [pass_])
+    return _recording_status(call, pass_) or _poll(call, session, [pass_])
 
 
-@api_call("IsSessionComplete")
-def is_session_complete(library: Library, call: Call, handle: int) -> Status:
-    session = library.get(call, handle, Session)
-    _need(call, session, Event.POLL_SESSION)
-    if not session.context.lost and any(map(_recording_status, session.passes)):
+@api_call("IsSessionComplete", takes=[SESSION])
+def is_session_complete(library: GpaLibrary, call: Call, session: Session) -> Status:
+    session.fire(call, Event.POLL_SESSION)
+    if not session.context.lost and any(_recording_status(call, pass_) for pass_ in session.passes):
         return Status.RESULT_NOT_READY
-    return _poll(library, call, session, session.passes)
+    return _poll(call, session, session.passes)
 
 
-def _first_pass(library: Library, call: Call, handle: int, output: int) -> Pass:
-    library.require_early(call, output=output)
-    session = library.get(call, handle, Session)
-    _not_running(call, session)
+def _first_pass(call: Call, session: Session, output: int) -> Pass:
+    session.fire(call, Event.COUNT_SAMPLES)
     require(call, output=output)
     return session.passes[0] if session.passes else Pass(0)
 
 
-@api_call("GetSampleCount")
-def get_sample_count(library: Library, call: Call, handle: int, output: int) -> None:
-    call.memory.write_value(output, "I", len(_first_pass(library, call, handle, output).samples))
+@api_call("GetSampleCount", takes=[SESSION, EARLY_OUTPUT])
+def get_sample_count(library: GpaLibrary, call: Call, session: Session, output: int) -> None:
+    call.memory.write_value(output, "I", len(_first_pass(call, session, output).samples))
 
 
-@api_call("GetSampleId", note="like the real one, finds only the samples that CopySecondarySamples made")
-def get_sample_id(library: Library, call: Call, handle: int, index: int, output: int) -> Status:
-    ids = _first_pass(library, call, handle, output).copied_ids
+@api_call(
+    "GetSampleId",
+    takes=[SESSION, PLAIN, EARLY_OUTPUT],
+    note="like the real one, finds only the samples that CopySecondarySamples made",
+)
+def get_sample_id(library: GpaLibrary, call: Call, session: Session, index: int, output: int) -> Status:
+    ids = _first_pass(call, session, output).copied_ids
     if index >= len(ids):
         return Status.SAMPLE_NOT_FOUND
     call.memory.write_value(output, "I", ids[index])
     return Status.OK
 
 
-def _sample(library: Library, call: Call, handle: int, sample_id: int, output: int) -> tuple[Session, Sample]:
-    call.detail = str(sample_id)
-    library.require_early(call, output=output)
-    session = library.get(call, handle, Session)
-    require(call, output=output)
+def _sample(library: GpaLibrary, call: Call, session: Session, sample_id: int) -> Sample:
     sample = session.passes[0].samples.get(sample_id) if session.passes else None
     if sample is None:
         raise call.refuse(rules.SAMPLE_UNKNOWN, Status.SAMPLE_NOT_FOUND, f"found no sample {sample_id} in pass 0")
-    _not_running(call, session)
+    session.fire(call, Event.READ)
     library.counters(call, session.context)
-    return session, sample
+    return sample
 
 
-@api_call("GetSampleResultSize")
-def get_sample_result_size(library: Library, call: Call, handle: int, sample_id: int, output: int) -> None:
-    session, _ = _sample(library, call, handle, sample_id, output)
+@api_call("GetSampleResultSize", takes=[SESSION, SAMPLE_ID, EARLY_POINTER])
+def get_sample_result_size(library: GpaLibrary, call: Call, session: Session, sample_id: int, output: int) -> None:
+    _sample(library, call, session, sample_id)
     call.memory.write_value(output, "P", RESULT_BYTES * len(session.enabled))
 
 
-@api_call("GetSampleResult")
-def get_sample_result(library: Library, call: Call, handle: int, sample_id: int, size: int, output: int) -> None:
-    session, sample = _sample(library, call, handle, sample_id, output)
+@api_call("GetSampleResult", takes=[SESSION, SAMPLE_ID, PLAIN, EARLY_POINTER])
+def get_sample_result(
+    library: GpaLibrary, call: Call, session: Session, sample_id: int, size: int, output: int
+) -> None:
+    sample = _sample(library, call, session, sample_id)
     if size < (needed := RESULT_BYTES * len(session.enabled)):
         raise call.refuse(rules.RESULT_BUFFER, Status.READING_SAMPLE_RESULT, f"was given {size} bytes of {needed}")
     if sample.secondary:
         message = f"was asked for sample {sample_id}, which is on a secondary command list"
         raise call.refuse(rules.RESULT_OF_SECONDARY, Status.SAMPLE_IN_SECONDARY_COMMAND_LIST, message)
-    library.need_gpu(call, session.context, Status.TIMEOUT)
+    session.context.need_gpu(call, Status.TIMEOUT)
     _check_collected(call, session, sample_id)
     # The real call blocks until late results arrive.
     session.polls_left = [0] * len(session.passes)
@@ -128,7 +122,7 @@ def get_sample_result(library: Library, call: Call, handle: int, sample_id: int,
 
 def _check_collected(call: Call, session: Session, sample_id: int) -> None:
     for pass_ in session.passes:
-        if _recording_status(pass_):
+        if _recording_status(call, pass_):
             message = f"would wait in vain, since pass {pass_.index} has a command list or sample that never ended"
             raise call.refuse(rules.RESULT_NOT_COLLECTED, Status.TIMEOUT, message)
     if not session.collected.issuperset(session.enabled.values()):

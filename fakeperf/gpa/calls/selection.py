@@ -3,24 +3,21 @@
 from fakeperf.core import rules as core_rules
 from fakeperf.core.call import Answer, Call
 from fakeperf.core.presets import Preset
+from fakeperf.core.registry import PLAIN
 from fakeperf.gpa import rules
-from fakeperf.gpa.arguments import Unlogged, require
+from fakeperf.gpa.arguments import Unlogged
 from fakeperf.gpa.catalog import Counter
 from fakeperf.gpa.counter_list import CounterList
-from fakeperf.gpa.library import Library
+from fakeperf.gpa.library import GpaLibrary
 from fakeperf.gpa.objects import Session, SessionType
-from fakeperf.gpa.registry import api_call
-from fakeperf.gpa.states import SESSION, Event, tolerate
+from fakeperf.gpa.registry import POINTER, SESSION, api_call
+from fakeperf.gpa.states import Event
 from fakeperf.gpa.status import Status
 
 
-def _changing(library: Library, call: Call, handle: int) -> tuple[Session, CounterList]:
-    session = library.get(call, handle, Session)
-    if session.running:
-        status = Status.CANNOT_CHANGE_COUNTERS_WHEN_SAMPLING
-        call.step(SESSION, session.state, Event.CHANGE_COUNTERS, rules.COUNTERS_CHANGED_RUNNING, status)
-    tolerate(call, SESSION, session.state, Event.CHANGE_COUNTERS, rules.COUNTERS_CHANGED_AFTER_END)
-    return session, library.counters(call, session.context)
+def _changing(library: GpaLibrary, call: Call, session: Session) -> CounterList:
+    session.fire(call, Event.CHANGE_COUNTERS)
+    return library.counters(call, session.context)
 
 
 def _index_named(call: Call, counters: CounterList, name: int) -> int:
@@ -33,7 +30,7 @@ def _index_named(call: Call, counters: CounterList, name: int) -> int:
     return index
 
 
-def _enable(library: Library, call: Call, session: Session, index: int, counter: Counter) -> Status:
+def _enable(library: GpaLibrary, call: Call, session: Session, index: int, counter: Counter) -> Status:
     call.detail = counter.name
     if session.type is SessionType.SQTT:
         raise call.refuse(rules.SESSION_TYPE, Status.INCOMPATIBLE_SAMPLE_TYPES, "was given a thread trace session")
@@ -58,69 +55,65 @@ def _disable(call: Call, session: Session, index: int, counter: Counter) -> Stat
     return Status.OK
 
 
-@api_call("EnableCounter")
-def enable_counter(library: Library, call: Call, handle: int, index: int) -> Status:
-    session, counters = _changing(library, call, handle)
+@api_call("EnableCounter", takes=[SESSION])
+def enable_counter(library: GpaLibrary, call: Call, session: Session, index: int) -> Status:
+    counters = _changing(library, call, session)
     return _enable(library, call, session, index, counters.at(call, index))
 
 
-@api_call("DisableCounter")
-def disable_counter(library: Library, call: Call, handle: int, index: int) -> Status:
-    session, counters = _changing(library, call, handle)
+@api_call("DisableCounter", takes=[SESSION])
+def disable_counter(library: GpaLibrary, call: Call, session: Session, index: int) -> Status:
+    counters = _changing(library, call, session)
     return _disable(call, session, index, counters.at(call, index))
 
 
-@api_call("EnableCounterByName")
-def enable_counter_by_name(library: Library, call: Call, handle: int, name: int) -> Status:
-    session, counters = _changing(library, call, handle)
+@api_call("EnableCounterByName", takes=[SESSION])
+def enable_counter_by_name(library: GpaLibrary, call: Call, session: Session, name: int) -> Status:
+    counters = _changing(library, call, session)
     index = _index_named(call, counters, name)
     return _enable(library, call, session, index, counters.at(call, index))
 
 
-@api_call("DisableCounterByName")
-def disable_counter_by_name(library: Library, call: Call, handle: int, name: int) -> Status:
-    session, counters = _changing(library, call, handle)
+@api_call("DisableCounterByName", takes=[SESSION])
+def disable_counter_by_name(library: GpaLibrary, call: Call, session: Session, name: int) -> Status:
+    counters = _changing(library, call, session)
     index = _index_named(call, counters, name)
     return _disable(call, session, index, counters.at(call, index))
 
 
-@api_call("EnableAllCounters")
-def enable_all_counters(library: Library, call: Call, handle: int) -> None:
-    session, counters = _changing(library, call, handle)
+@api_call("EnableAllCounters", takes=[SESSION])
+def enable_all_counters(library: GpaLibrary, call: Call, session: Session) -> None:
+    counters = _changing(library, call, session)
     session.disable(*session.enabled)
     for index, counter in enumerate(counters.counters):
         _enable(library, call, session, index, counter)
     call.detail = ""
 
 
-@api_call("DisableAllCounters")
-def disable_all_counters(library: Library, call: Call, handle: int) -> None:
-    session, _ = _changing(library, call, handle)
+@api_call("DisableAllCounters", takes=[SESSION])
+def disable_all_counters(library: GpaLibrary, call: Call, session: Session) -> None:
+    _changing(library, call, session)
     session.disable(*session.enabled)
 
 
-@api_call("GetPassCount")
-def get_pass_count(library: Library, call: Call, handle: int, output: int) -> None:
-    session = library.get(call, handle, Session)
-    require(call, output=output)
+@api_call("GetPassCount", takes=[SESSION, POINTER])
+def get_pass_count(library: GpaLibrary, call: Call, session: Session, output: int) -> None:
     call.memory.write_value(output, "I", library.pass_count(call, session))
 
 
-def _enabled(library: Library, call: Call, handle: int, **outputs: int) -> dict[int, Counter]:
-    session = library.get(call, handle, Session)
-    require(call, **outputs)
+def _enabled(library: GpaLibrary, call: Call, session: Session) -> dict[int, Counter]:
     library.counters(call, session.context)
     return session.enabled
 
 
-@api_call("GetNumEnabledCounters")
-def get_num_enabled_counters(library: Library, call: Call, handle: int, output: int) -> None:
-    call.memory.write_value(output, "I", len(_enabled(library, call, handle, output=output)))
+@api_call("GetNumEnabledCounters", takes=[SESSION, POINTER])
+def get_num_enabled_counters(library: GpaLibrary, call: Call, session: Session, output: int) -> None:
+    call.memory.write_value(output, "I", len(_enabled(library, call, session)))
 
 
-@api_call("GetEnabledIndex")
-def get_enabled_index(library: Library, call: Call, handle: int, number: int, output: int) -> Status:
-    indices = list(_enabled(library, call, handle, output=output))
+@api_call("GetEnabledIndex", takes=[SESSION, PLAIN, POINTER])
+def get_enabled_index(library: GpaLibrary, call: Call, session: Session, number: int, output: int) -> Status:
+    indices = list(_enabled(library, call, session))
     if number >= len(indices):
         call.flag(rules.COUNTER_INDEX, f"was asked for enabled counter {number}, and {len(indices)} are enabled")
         return Status.INDEX_OUT_OF_RANGE
@@ -128,6 +121,6 @@ def get_enabled_index(library: Library, call: Call, handle: int, number: int, ou
     return Status.OK
 
 
-@api_call("IsCounterEnabled")
-def is_counter_enabled(library: Library, call: Call, handle: int, index: int) -> Status:
-    return Status.OK if index in _enabled(library, call, handle) else Status.COUNTER_NOT_FOUND
+@api_call("IsCounterEnabled", takes=[SESSION])
+def is_counter_enabled(library: GpaLibrary, call: Call, session: Session, index: int) -> Status:
+    return Status.OK if index in _enabled(library, call, session) else Status.COUNTER_NOT_FOUND

@@ -2,12 +2,13 @@
 
 from fakeperf.core.call import Answer, Call
 from fakeperf.core.presets import Preset
+from fakeperf.core.registry import PLAIN
 from fakeperf.gpa import cards, rules
-from fakeperf.gpa.arguments import Unlogged, give_handle, invalid, require
-from fakeperf.gpa.library import Library
+from fakeperf.gpa.arguments import give_handle, invalid, require
+from fakeperf.gpa.library import GpaLibrary
 from fakeperf.gpa.objects import Context, Pass, Session, SessionType
-from fakeperf.gpa.registry import api_call
-from fakeperf.gpa.states import CONTEXT, SESSION, Event, SessionState, tolerate
+from fakeperf.gpa.registry import CONTEXT, EARLY_OUTPUT, SESSION, api_call
+from fakeperf.gpa.states import Event
 from fakeperf.gpa.status import Status
 
 _NEEDED_TYPES = {
@@ -18,10 +19,8 @@ _NEEDED_TYPES = {
 }
 
 
-@api_call("CreateSession")
-def create_session(library: Library, call: Call, handle: int, type_: int, output: int) -> None:
-    library.require_early(call, output=output)
-    context = library.get(call, handle, Context)
+@api_call("CreateSession", takes=[CONTEXT, PLAIN, EARLY_OUTPUT])
+def create_session(library: GpaLibrary, call: Call, context: Context, type_: int, output: int) -> None:
     if type_ not in _NEEDED_TYPES:
         raise invalid(call, f"the sample type {type_}")
     require(call, output=output)
@@ -36,56 +35,44 @@ def create_session(library: Library, call: Call, handle: int, type_: int, output
 
 
 @api_call("DeleteSession")
-def delete_session(library: Library, call: Call, handle: int) -> None:
+def delete_session(library: GpaLibrary, call: Call, handle: int) -> None:
     session = library.get(call, handle, Session)
-    tolerate(call, SESSION, session.state, Event.DELETE_SESSION, rules.SESSION_DROPPED_RUNNING)
+    session.fire(call, Event.DELETE_SESSION)
     discard_session(call, handle, session)
 
 
-@api_call("ResetSession")
-def reset_session(library: Library, call: Call, handle: int) -> None:
-    session = library.get(call, handle, Session)
-    tolerate(call, SESSION, session.state, Event.RESET_SESSION, rules.SESSION_DROPPED_RUNNING)
+@api_call("ResetSession", takes=[SESSION])
+def reset_session(library: GpaLibrary, call: Call, session: Session) -> None:
+    session.fire(call, Event.RESET_SESSION)
     _clear(call, session)
 
 
 def discard_session(call: Call, handle: int, session: Session) -> None:
     _clear(call, session)
-    session.state = SessionState.DELETED
     call.destroy_handle(handle)
     del session.context.sessions[handle]
 
 
 def _clear(call: Call, session: Session) -> None:
     _stop(call, session)
+    if session.context.active is session:
+        session.context.undergo(Event.STRAND)
     for pass_ in session.passes:
         for handle in pass_.lists:
             call.destroy_handle(handle)
-    session.reset()
+    session.clear()
 
 
 def _stop(call: Call, session: Session) -> None:
     call.end_session(session)
-    session.context.gpu.release(session)
+    session.context.gpu.lease.release(session)
 
 
-@api_call("BeginSession")
-def begin_session(library: Library, call: Call, handle: int) -> None:
-    session = library.get(call, handle, Session)
+@api_call("BeginSession", takes=[SESSION])
+def begin_session(library: GpaLibrary, call: Call, session: Session) -> None:
     context, gpu = session.context, session.context.gpu
-    if context.active:
-        again = context.active is session
-        tolerate(
-            call,
-            CONTEXT,
-            context.state,
-            Event.BEGIN_SESSION,
-            rules.SESSION_ORDER if again else rules.OTHER_SESSION_ACTIVE,
-        )
-        raise Unlogged(Status.SESSION_ALREADY_STARTED if again else Status.OTHER_SESSION_ACTIVE)
-    running = call.step(
-        SESSION, session.state, Event.BEGIN_SESSION, rules.SESSION_ORDER, Status.SESSION_ALREADY_STARTED
-    )
+    context.check(call, Event.BEGIN_AGAIN if context.active is session else Event.BEGIN_SESSION)
+    session.check(call, Event.BEGIN_SESSION)
     if not session.enabled and session.type is not SessionType.SQTT:
         raise call.refuse(rules.NO_COUNTERS_ENABLED, Status.NO_COUNTERS_ENABLED, "found no counter enabled")
     library.counters(call, context)
@@ -96,45 +83,50 @@ def begin_session(library: Library, call: Call, handle: int) -> None:
         raise call.refuse(rules.SESSION_TYPE, Status.FAILED, f"cannot trace threads over {passes} passes")
 
     session.passes = [Pass(index) for index in range(max(passes, 1))]
-    session.state = running
+    session.fire(call, Event.BEGIN_SESSION)
+    context.fire(call, Event.BEGIN_SESSION)
     context.active = session
     call.begin_session(session, rules.SESSION_LEFT_OPEN, "a session")
-    if gpu.owner is None:
-        gpu.owner = session
-    elif isinstance(gpu.owner, Session) and gpu.owner.library is not library:
+    if gpu.lease.is_free(library):
+        gpu.lease.take(session, library)
+    elif isinstance(gpu.lease.holder, Session):
         call.flag(rules.SESSIONS_OVERLAP, f"began a session on the {gpu.device.name} while another runs there")
 
 
-@api_call("EndSession")
-def end_session(library: Library, call: Call, handle: int) -> None:
-    session = library.get(call, handle, Session)
+@api_call("EndSession", takes=[SESSION])
+def end_session(library: GpaLibrary, call: Call, session: Session) -> None:
     context = session.context
     if context.active and context.active is not session:
-        call.flag(rules.OTHER_SESSION_ACTIVE, "was given a session other than the one that holds the context")
-        raise Unlogged(Status.OTHER_SESSION_ACTIVE)
-    ended = call.step(SESSION, session.state, Event.END_SESSION, rules.SESSION_ORDER, Status.SESSION_NOT_STARTED)
+        context.fire(call, Event.END_OTHER, "was given a session other than the one that holds the context")
+    session.check(call, Event.END_SESSION)
     if not context.lost:
         _flag_incomplete(call, session)
         if status := _ending_status(session):
             raise Answer(status)
-    session.state = ended
+    session.fire(call, Event.END_SESSION)
     _stop(call, session)
-    _locate_results(library, call, session)
-    context.active = None
-
-
-@api_call("AbortSession")
-def abort_session(library: Library, call: Call, handle: int) -> None:
-    """Frees the context, whichever session held it, and then answers as EndSession would."""
-    session = library.get(call, handle, Session)
-    session.context.active = None
-    aborted = call.step(SESSION, session.state, Event.ABORT_SESSION, rules.SESSION_ORDER, Status.SESSION_NOT_STARTED)
-    _stop(call, session)
-    if status := _ending_status(session):
-        session.state = aborted
+    if status := _locate_results(library, call, session):
+        context.undergo(Event.STRAND)
         raise Answer(status)
-    session.state = SessionState.ENDED
-    _locate_results(library, call, session)
+    _free(call, context, Event.END_SESSION)
+
+
+def _free(call: Call, context: Context, event: Event) -> None:
+    if context.active:
+        context.fire(call, event)
+        context.active = None
+
+
+@api_call("AbortSession", takes=[SESSION])
+def abort_session(library: GpaLibrary, call: Call, session: Session) -> None:
+    """Frees the context, whichever session held it, and then answers as EndSession would."""
+    _free(call, session.context, Event.ABORT_SESSION)
+    session.check(call, Event.ABORT_SESSION)
+    incomplete = _ending_status(session)
+    session.fire(call, Event.ABORT_INCOMPLETE if incomplete else Event.ABORT_SESSION)
+    _stop(call, session)
+    if status := incomplete or _locate_results(library, call, session):
+        raise Answer(status)
 
 
 def _ending_status(session: Session) -> Status:
@@ -167,11 +159,12 @@ def _flag_incomplete(call: Call, session: Session) -> None:
             call.flag(rules.SAMPLES_DIFFER, f"found sample {min(odd)} in only one of the passes 0 and {pass_.index}")
 
 
-def _locate_results(library: Library, call: Call, session: Session) -> None:
+def _locate_results(library: GpaLibrary, call: Call, session: Session) -> Status:
     """The real library looks the results up in its one scheduler, which may hold another session's plan by now."""
     enabled = frozenset(session.enabled.values())
     session.collected = enabled.intersection(library.planned)
     if session.collected != enabled:
         call.flag(rules.SCHEDULE_REPLACED, f"found the session's passes replaced by those of {library.planned_by}")
         if library.dialect.reports_lost_schedule:
-            raise Answer(Status.FAILED)
+            return Status.FAILED
+    return Status.OK

@@ -5,10 +5,10 @@ from functools import partial
 from fakeperf.core.call import Answer, Call
 from fakeperf.gpa import rules
 from fakeperf.gpa.arguments import invalid, require
-from fakeperf.gpa.library import Library
+from fakeperf.gpa.library import GpaLibrary
 from fakeperf.gpa.objects import Session, SessionType
 from fakeperf.gpa.registry import api_call
-from fakeperf.gpa.states import SESSION, TRACE, Event, TraceState, tolerate
+from fakeperf.gpa.states import Event
 from fakeperf.gpa.status import Status
 
 _TYPES = {"Sqtt": SessionType.SQTT, "Spm": SessionType.STREAMING, "SqttSpm": SessionType.STREAMING_AND_SQTT}
@@ -18,7 +18,7 @@ _INTERVALS = range(32, 65536 - 32 + 1)
 _NO_DATA = "checks its arguments and the order of calls, then answers API_NOT_SUPPORTED: there is no trace data"
 
 
-def _session(library: Library, call: Call, handle: int, types: tuple[SessionType, ...], **pointers: int) -> Session:
+def _session(library: GpaLibrary, call: Call, handle: int, types: tuple[SessionType, ...], **pointers: int) -> Session:
     session = library.get(call, handle, Session)
     require(call, **pointers)
     if session.type not in types:
@@ -27,53 +27,54 @@ def _session(library: Library, call: Call, handle: int, types: tuple[SessionType
     return session
 
 
-def get_sqtt_setting(name: str, library: Library, call: Call, handle: int, output: int) -> None:
+def get_sqtt_setting(name: str, library: GpaLibrary, call: Call, handle: int, output: int) -> None:
     call.memory.write_value(output, "I", _session(library, call, handle, _WITH_SQTT, output=output).sqtt_settings[name])
 
 
-def set_sqtt_setting(name: str, library: Library, call: Call, handle: int, value: int) -> None:
+def set_sqtt_setting(name: str, library: GpaLibrary, call: Call, handle: int, value: int) -> None:
     _session(library, call, handle, _WITH_SQTT).sqtt_settings[name] = value
 
 
 @api_call("SpmSetSampleInterval", note="checks the interval, which nothing then uses")
-def set_sample_interval(library: Library, call: Call, handle: int, interval: int) -> None:
+def set_sample_interval(library: GpaLibrary, call: Call, handle: int, interval: int) -> None:
     _session(library, call, handle, _WITH_SPM)
     if interval not in _INTERVALS:
         raise invalid(call, f"the interval {interval}, outside {_INTERVALS[0]} to {_INTERVALS[-1]}")
 
 
 @api_call("SpmSetDuration", note="checks the session; nothing uses the duration")
-def set_duration(library: Library, call: Call, handle: int, nanoseconds: int) -> None:
+def set_duration(library: GpaLibrary, call: Call, handle: int, nanoseconds: int) -> None:
     _session(library, call, handle, _WITH_SPM)
 
 
-def begin_trace(type_: SessionType, library: Library, call: Call, handle: int, native_list: int) -> None:
+def begin_trace(type_: SessionType, library: GpaLibrary, call: Call, handle: int, native_list: int) -> None:
     session = _session(library, call, handle, (type_,), command_list=native_list)
-    tracing = call.step(TRACE, session.trace, Event.BEGIN_TRACE, rules.TRACE_ORDER, Status.ALREADY_ENABLED)
-    tolerate(call, SESSION, session.state, Event.BEGIN_TRACE, rules.SESSION_ORDER)
+    session.trace.check(call, Event.BEGIN_TRACE)
+    session.fire(call, Event.BEGIN_TRACE)
     if type_ in _WITH_SPM and not session.passes:
         raise Answer(Status.FAILED)
-    session.trace = tracing
+    session.trace.fire(call, Event.BEGIN_TRACE)
 
 
-def end_trace(type_: SessionType, library: Library, call: Call, handle: int, native_list: int) -> None:
+def end_trace(type_: SessionType, library: GpaLibrary, call: Call, handle: int, native_list: int) -> None:
     session = _session(library, call, handle, (type_,))
-    traced = call.step(TRACE, session.trace, Event.END_TRACE, rules.TRACE_ORDER, Status.NOT_ENABLED)
+    session.trace.check(call, Event.END_TRACE)
     require(call, command_list=native_list)
-    session.trace = traced
+    session.trace.fire(call, Event.END_TRACE)
 
 
-def read_trace(types: tuple[SessionType, ...], library: Library, call: Call, handle: int, *arguments: int) -> None:
+def read_trace(types: tuple[SessionType, ...], library: GpaLibrary, call: Call, handle: int, *arguments: int) -> None:
     """The last argument of each such call is its output."""
     session = _session(library, call, handle, types)
-    status = Status.TIMEOUT if session.trace is TraceState.TRACING else Status.NOT_ENABLED
-    call.step(TRACE, session.trace, Event.READ, rules.TRACE_ORDER, status)
+    session.trace.fire(call, Event.READ)
     require(call, output=arguments[-1])
     raise Answer(Status.API_NOT_SUPPORTED)
 
 
 @api_call("SpmCalculateDerivedCounters", note=_NO_DATA)
-def calculate_derived_counters(library: Library, call: Call, handle: int, data: int, count: int, output: int) -> None:
+def calculate_derived_counters(
+    library: GpaLibrary, call: Call, handle: int, data: int, count: int, output: int
+) -> None:
     _session(library, call, handle, _WITH_SPM)
     require(call, data=data, output=output)
     raise Answer(Status.API_NOT_SUPPORTED)

@@ -8,7 +8,7 @@ from fakeperf.gpa import cards, rules
 from fakeperf.gpa.arguments import give_handle, invalid, require
 from fakeperf.gpa.catalog import Catalog, load_catalog
 from fakeperf.gpa.counter_list import CounterList
-from fakeperf.gpa.dialect import Dialect
+from fakeperf.gpa.dialect import GpaDialect
 from fakeperf.gpa.generator import ENABLE_HARDWARE_COUNTERS, HIDE_PUBLIC_COUNTERS, exposed_counters
 from fakeperf.gpa.objects import SessionType
 from fakeperf.gpa.registry import counter_library_call
@@ -23,7 +23,7 @@ class CounterContext:
 
 
 class CounterLibrary:
-    def __init__(self, dialect: Dialect) -> None:
+    def __init__(self, dialect: GpaDialect) -> None:
         self.dialect = dialect
         self.contexts: dict[int, CounterContext] = {}
         self.shown: dict[str, CounterList] = {}
@@ -44,9 +44,9 @@ class CounterLibrary:
 
 @dataclass(frozen=True)
 class CounterLibraryMaker:
-    dialect: Dialect
+    dialect: GpaDialect
 
-    def __call__(self, computer: object) -> CounterLibrary:
+    def __call__(self, process: object) -> CounterLibrary:
         return CounterLibrary(self.dialect)
 
 

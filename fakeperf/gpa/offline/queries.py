@@ -6,7 +6,7 @@ from fakeperf.core.call import Answer, Call
 from fakeperf.gpa.arguments import require
 from fakeperf.gpa.catalog import Catalog, Counter, Input
 from fakeperf.gpa.counter_list import PROPERTIES, write_property
-from fakeperf.gpa.dialect import Dialect
+from fakeperf.gpa.dialect import GpaDialect
 from fakeperf.gpa.offline.contexts import CounterLibrary
 from fakeperf.gpa.registry import counter_library_call
 from fakeperf.gpa.status import Status
@@ -38,7 +38,7 @@ for _name in PROPERTIES:
     counter_library_call(f"GetCounter{_name}")(partial(get_property, _name))
 
 
-def _hardware_fields(dialect: Dialect, catalog: Catalog, input_: Input) -> dict[str, int]:
+def _hardware_fields(dialect: GpaDialect, catalog: Catalog, input_: Input) -> dict[str, int]:
     """An input as the fields of a GpaHwCounter."""
     block, instance, event = input_
     if block.timing:

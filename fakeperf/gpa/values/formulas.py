@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable
 import numpy as np
 
 from fakeperf.gpa.catalog import Counter
-from fakeperf.gpa.values.sheet import Sheet, ratio
+from fakeperf.gpa.values.sheet import GpaSheet, ratio
 from fakeperf.model.activity import Activity
 from fakeperf.model.mixer import Values
 
@@ -40,7 +40,7 @@ class Formulas:
     """Fills a sheet. `draw` gives a seeded number in [0, 1) for each sample, by a counter's name."""
 
     def __init__(
-        self, sheet: Sheet, activity: Activity, sample_ids: Values, core_mhz: int, draw: Callable[[str], Values]
+        self, sheet: GpaSheet, activity: Activity, sample_ids: Values, core_mhz: int, draw: Callable[[str], Values]
     ) -> None:
         self._sheet = sheet
         self._activity = activity

@@ -5,18 +5,18 @@ from copy import deepcopy
 
 import numpy as np
 
+from fakeperf.driver.device import Device
+from fakeperf.driver.ranges import Pushes, RangePath
 from fakeperf.gpa.catalog import Catalog, load_catalog
 from fakeperf.gpa.describe import describe
 from fakeperf.gpa.splitter import split
 from fakeperf.gpa.values.results import counters_by_name, evaluate, pins_on
-from fakeperf.model.api import MetricInfo, Metrics
+from fakeperf.model.api import MetricInfo, MetricView
 from fakeperf.model.computer import Computer
-from fakeperf.model.device import Device
-from fakeperf.model.ranges import Pushes, RangePath
 from fakeperf.model.workload import Pin
 
 
-class GpaMetrics(Metrics):
+class GpaMetrics(MetricView):
     """Names ignore case. Hardware counters are known, but not listed."""
 
     def __init__(self, computer: Computer, device: Device, api: str) -> None:

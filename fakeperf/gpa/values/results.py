@@ -6,13 +6,13 @@ from itertools import islice
 
 import numpy as np
 
+from fakeperf.driver.device import Device
+from fakeperf.driver.ranges import RangePath
 from fakeperf.gpa.catalog import Catalog, Counter
 from fakeperf.gpa.values.formulas import Formulas
-from fakeperf.gpa.values.sheet import Sheet
+from fakeperf.gpa.values.sheet import GpaSheet
 from fakeperf.model.computer import Computer
-from fakeperf.model.device import Device
 from fakeperf.model.mixer import Keys, Values, keys, uniform
-from fakeperf.model.ranges import RangePath
 from fakeperf.model.workload import Pin, PinConflict, Workload
 
 RESULT_BYTES = 8
@@ -51,7 +51,7 @@ def evaluate(
         return uniform(seeds, keys([name]))[:, 0]
 
     ids = np.array([int(path[-1]) % _DISTINCT_STARTS if path[-1].isdecimal() else 0 for path in paths], np.float64)
-    sheet = Sheet(pins)
+    sheet = GpaSheet(pins)
     rows = np.empty((len(paths), len(counters)), "<u8")
     with np.errstate(all="ignore"):
         formulas = Formulas(sheet, workload.activity(device, paths), ids, device.core_mhz, draw)

@@ -22,7 +22,7 @@ def _agree(first: Values | float, second: Values | float) -> bool:
     return bool(np.allclose(first, second, rtol=1e-12, atol=0, equal_nan=True))
 
 
-class Sheet:
+class GpaSheet:
     def __init__(self, pins: Sequence[Pin]) -> None:
         self.values: dict[str, Values] = {}
         self._pins: dict[str, list[Pin]] = {}

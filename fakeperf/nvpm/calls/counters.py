@@ -4,7 +4,7 @@ from fakeperf.core.call import Call
 from fakeperf.nvpm import rules
 from fakeperf.nvpm.catalog import GPU_BOTTLENECK, Catalog, Counter, Kind
 from fakeperf.nvpm.context import Context
-from fakeperf.nvpm.library import Library
+from fakeperf.nvpm.library import NvpmLibrary
 from fakeperf.nvpm.registry import Needs, nvpm_call
 from fakeperf.nvpm.status import answer, code, refuse
 from fakeperf.nvpm.values.readings import LARGEST
@@ -43,12 +43,12 @@ def enumerate_counters(context: Context, call: Call, callback: int, *user_data: 
 
 
 @nvpm_call("GetCounterName", needs=Needs.INIT)
-def get_name(library: Library, call: Call, number: int, output: int, length: int) -> None:
+def get_name(library: NvpmLibrary, call: Call, number: int, output: int, length: int) -> None:
     _copy_text(call, numbered(call, library.catalog, number).name, output, length)
 
 
 @nvpm_call("GetCounterDescription", needs=Needs.INIT, note="In fakeperf's own words.")
-def get_description(library: Library, call: Call, number: int, output: int, length: int) -> None:
+def get_description(library: NvpmLibrary, call: Call, number: int, output: int, length: int) -> None:
     _copy_text(call, numbered(call, library.catalog, number).description, output, length)
 
 
@@ -74,7 +74,7 @@ def get_clock_rate(context: Context, call: Call, name: int, output: int) -> None
 
 
 @nvpm_call("GetCounterAttribute", needs=Needs.INIT)
-def get_attribute(library: Library, call: Call, number: int, attribute: int, output: int) -> None:
+def get_attribute(library: NvpmLibrary, call: Call, number: int, attribute: int, output: int) -> None:
     counter = numbered(call, library.catalog, number)
     if counter.name == GPU_BOTTLENECK:
         largest = len(counter.units) - 1

@@ -9,7 +9,7 @@ from fakeperf.nvpm import rules
 from fakeperf.nvpm.catalog import passes_for
 from fakeperf.nvpm.context import Context, Experiment, Results
 from fakeperf.nvpm.registry import nvpm_call
-from fakeperf.nvpm.states import Event, State, step
+from fakeperf.nvpm.states import Event, State
 from fakeperf.nvpm.status import refuse
 from fakeperf.nvpm.tables import TABLE
 
@@ -26,26 +26,28 @@ def set_objects(context: Context, call: Call, count: int = 1) -> None:
 
 @nvpm_call("BeginExperiment")
 def begin_experiment(context: Context, call: Call, output: int) -> None:
-    following = step(call, context.state, Event.BEGIN_EXPERIMENT)
+    context.check(call, Event.BEGIN_EXPERIMENT)
     context.need_counters(call)
     experiment = Experiment(passes_for(context.enabled))
     call.memory.write_value(output, "I", experiment.passes)
     if not context.enabled:
         call.flag(rules.NO_COUNTERS, "began an experiment that collects nothing")
-    context.state, context.experiment, context.gpu.owner = following, experiment, context.siblings
+    context.fire(call, Event.BEGIN_EXPERIMENT)
+    context.experiment = experiment
     context.results = Results(tuple(context.enabled), context.object_count, complete=False)
-    call.begin_session(context, rules.EXPERIMENT_LEFT_OPEN, "an experiment")
+    context.hold_counters(call)
 
 
 @nvpm_call("EndExperiment")
 def end_experiment(context: Context, call: Call) -> None:
-    experiment = context.experiment
-    if context.state in (State.IN_PASS, State.IN_OBJECT):
-        call.flag(rules.PASS_OPEN_AT_END_EXPERIMENT, f"came with pass {experiment.next_pass} still open")
-        _close_pass(context, call)
     context.check(call, Event.END_EXPERIMENT)
-    call.end_session(context)
-    context.abandon()
+    experiment, before = context.experiment, context.state
+    context.fire(call, Event.END_EXPERIMENT, f"came with pass {experiment.next_pass} still open")
+    if before is State.IN_OBJECT:
+        call.flag(rules.OBJECT_OPEN_AT_END_PASS, _open_object(experiment))
+    if before is not State.IN_EXPERIMENT:
+        _close_pass(context, call)
+    context.free_counters(call)
     if experiment.next_pass < experiment.passes:
         message = f"came after {experiment.next_pass} of {experiment.passes} passes"
         raise refuse(call, rules.EXPERIMENT_INCOMPLETE, message)
@@ -69,54 +71,57 @@ def overflows(context: Context, call: Call) -> bool:
 
 @nvpm_call("BeginPass")
 def begin_pass(context: Context, call: Call, index: int) -> None:
-    following, experiment = step(call, context.state, Event.BEGIN_PASS), context.experiment
+    context.check(call, Event.BEGIN_PASS)
+    experiment = context.experiment
     if index != experiment.next_pass or index >= experiment.passes:
         due = f"pass {experiment.next_pass} is next" if experiment.next_pass < experiment.passes else "all have run"
         raise refuse(call, rules.INVALID_PASS, f"was given pass {index} of {experiment.passes}, and {due}")
     context.need_gpu(call)
-    context.state, experiment.objects = following, Tally()
+    context.fire(call, Event.BEGIN_PASS)
+    experiment.objects = Tally()
 
 
 @nvpm_call("EndPass")
 def end_pass(context: Context, call: Call, index: int) -> None:
-    if context.state is not State.IN_OBJECT:
-        context.check(call, Event.END_PASS)
+    context.check(call, Event.END_PASS)
     if index != context.experiment.next_pass:
         raise refuse(call, rules.INVALID_PASS, f"was given pass {index}, and {context.experiment.next_pass} is open")
+    context.fire(call, Event.END_PASS, _open_object(context.experiment))
     _close_pass(context, call)
+
+
+def _open_object(experiment: Experiment) -> str:
+    return f"ended pass {experiment.next_pass} with object {experiment.open_object} still open"
 
 
 def _close_pass(context: Context, call: Call) -> None:
     experiment = context.experiment
-    if context.state is State.IN_OBJECT:
-        message = f"ended pass {experiment.next_pass} with object {experiment.open_object} still open"
-        call.flag(rules.OBJECT_OPEN_AT_END_PASS, message)
     objects = experiment.objects or Tally([0])
     first = experiment.first_objects = experiment.first_objects or objects
     if differing := sorted((objects - first) + (first - objects)):
         number = differing[0]
         counts = f"{objects[number]} times in pass {experiment.next_pass}, and {first[number]} times in pass 0"
         call.flag(rules.OBJECTS_DIFFER, f"found object {number} {counts}")
-    context.computer.last_pass = {(str(number),): times for number, times in objects.items()}
+    context.computer.script.last_pass = {(str(number),): times for number, times in objects.items()}
     experiment.next_pass += 1
-    context.state = State.IN_EXPERIMENT
 
 
 @nvpm_call("BeginObject")
 def begin_object(context: Context, call: Call, number: int) -> None:
-    following = step(call, context.state, Event.BEGIN_OBJECT)
+    context.check(call, Event.BEGIN_OBJECT)
     require_object(call, number, context.object_count)
-    context.state, context.experiment.open_object = following, number
+    context.fire(call, Event.BEGIN_OBJECT)
+    context.experiment.open_object = number
     context.experiment.objects[number] += 1
 
 
 @nvpm_call("EndObject")
 def end_object(context: Context, call: Call, number: int) -> None:
-    following = step(call, context.state, Event.END_OBJECT)
+    context.check(call, Event.END_OBJECT)
     if number != context.experiment.open_object:
         message = f"was given object {number}, and {context.experiment.open_object} is open"
         raise refuse(call, rules.INVALID_OBJECT, message)
-    context.state = following
+    context.fire(call, Event.END_OBJECT)
 
 
 def require_object(call: Call, number: int, count: int) -> None:

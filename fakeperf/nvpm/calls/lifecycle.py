@@ -4,11 +4,12 @@ from uuid import UUID
 
 from fakeperf.core.call import Call
 from fakeperf.core.presets import Preset
-from fakeperf.model.device import Vendor
+from fakeperf.driver.device import Vendor
+from fakeperf.driver.placement import HandleKind
 from fakeperf.nvpm import rules
-from fakeperf.nvpm.library import Library
+from fakeperf.nvpm.library import NvpmLibrary
 from fakeperf.nvpm.registry import Needs, nvpm_call
-from fakeperf.nvpm.states import Event, step_library
+from fakeperf.nvpm.states import Event
 from fakeperf.nvpm.status import answer, refuse
 from fakeperf.nvpm.tables import FLAT
 
@@ -18,7 +19,7 @@ _INIT_FAILURES = {Preset.NO_PERMISSION: "FAILURE_DISABLED", Preset.OLD_DRIVER: "
 
 
 @nvpm_call(table="GetExportTable", needs=Needs.NOTHING)
-def get_export_table(library: Library, call: Call, table_id: int, output: int) -> None:
+def get_export_table(library: NvpmLibrary, call: Call, table_id: int, output: int) -> None:
     memory = call.memory
     if memory.read(table_id, len(TABLE_ID)) != TABLE_ID:
         raise answer(call, "ERROR_INVALID_PARAMETER")
@@ -28,8 +29,8 @@ def get_export_table(library: Library, call: Call, table_id: int, output: int) -
 
 
 @nvpm_call("Init", needs=Needs.NOTHING)
-def init(library: Library, call: Call) -> None:
-    following = step_library(call, library.state, Event.INIT)
+def init(library: NvpmLibrary, call: Call) -> None:
+    library.check(call, Event.INIT)
     gpus = library.computer.gpus_of(Vendor.NVIDIA)
     if not gpus:
         raise answer(call, "FAILURE")
@@ -37,38 +38,39 @@ def init(library: Library, call: Call) -> None:
         if call.preset(preset, gpus[0].index):
             raise answer(call, result)
     if library.generation == FLAT:
-        library.open_context(call, 0)
-    library.state = following
+        library.open_context(call, gpus[0])
+    library.fire(call, Event.INIT)
 
 
 @nvpm_call("Shutdown", needs=Needs.NOTHING)
-def shutdown(library: Library, call: Call) -> None:
-    library.state = step_library(call, library.state, Event.SHUTDOWN)
-    for handle in list(library.contexts.open):
+def shutdown(library: NvpmLibrary, call: Call) -> None:
+    library.fire(call, Event.SHUTDOWN)
+    for handle in list(library.contexts):
         library.close_context(call, handle)
 
 
 @nvpm_call("SetWarningLevel", needs=Needs.NOTHING, note="The library prints nothing at any level.")
-def set_warning_level(library: Library, call: Call, level: int) -> None:
+def set_warning_level(library: NvpmLibrary, call: Call, level: int) -> None:
     library.warning_level = level
 
 
 @nvpm_call("GetExtendedError", needs=Needs.NOTHING, note="Gives the last result that the library refused a call with.")
-def get_extended_error(library: Library, call: Call, output: int) -> None:
+def get_extended_error(library: NvpmLibrary, call: Call, output: int) -> None:
     call.memory.write_value(output, "i", library.last_error)
 
 
 @nvpm_call(table="CreateContextFromOGLContext", needs=Needs.INIT)
 @nvpm_call(table="CreateContextFromCudaContext", needs=Needs.INIT)
-def create_context(library: Library, call: Call, api_handle: int, output: int) -> None:
+def create_context(library: NvpmLibrary, call: Call, api_handle: int, output: int) -> None:
     call.memory.write_value(output, "Q", 0)
     if not api_handle:
         raise refuse(call, rules.INVALID_PARAMETER, "was given a null context to profile")
-    call.memory.write_value(output, "Q", library.open_context(call, api_handle))
+    kind = HandleKind.CUDA_CONTEXT if "Cuda" in call.function else HandleKind.GL_CONTEXT
+    call.memory.write_value(output, "Q", library.open_context(call, library.gpu_of(kind, api_handle)))
 
 
 @nvpm_call(table="DestroyContext", needs=Needs.INIT)
-def destroy_context(library: Library, call: Call, handle: int) -> None:
+def destroy_context(library: NvpmLibrary, call: Call, handle: int) -> None:
     library.context(call, handle)
     library.close_context(call, handle)
 
@@ -78,5 +80,5 @@ def destroy_context(library: Library, call: Call, handle: int) -> None:
     needs=Needs.INIT,
     note="The callback is checked but never called, since no provider appears later.",
 )
-def register_provider_callback(library: Library, call: Call, callback: int) -> None:
+def register_provider_callback(library: NvpmLibrary, call: Call, callback: int) -> None:
     call.memory.read(callback, 1)

@@ -93,15 +93,14 @@ def _update(context: Context, call: Call) -> None:
     if skipped := next((counter for counter in context.enabled if counter.kind is Kind.SIMEXP), None):
         call.flag(rules.EXPERIMENT_COUNTER_SAMPLED, f"cannot collect {quote(skipped.name)}")
     computer.clock.idle()
-    now_ns = computer.clock.now_ns
-    elapsed_ns, readings = now_ns - context.sampled_at_ns, {}
+    elapsed_ns, readings = context.interval_ns, {}
     if elapsed_ns > 0 and not _stalled(context):
         context.sample_count += 1
         name = f"sample/{context.sample_count}"
         subject = Subject(computer.workload, context.gpu.device, context.catalog, (name,), duration_ns=elapsed_ns)
         readings = subject.collect([counter for counter in context.enabled if counter.kind is not Kind.SIMEXP])
-        computer.note_interval(name, elapsed_ns)
-    context.sampled_at_ns = now_ns
+        computer.script.note_interval(name, elapsed_ns)
+    context.restart_interval()
     context.results = Results(tuple(context.enabled), readings={0: readings}, overflowed=overflows(context, call))
 
 

@@ -30,7 +30,7 @@ def _add(context: Context, call: Call, counters: Sequence[Counter]) -> int:
         if fault.options["metric"] in names and faults.strikes(fault):
             raise answer(call, "ERROR_INVALID_COUNTER")
     if not context.enabled:
-        context.sampled_at_ns = context.computer.clock.now_ns
+        context.restart_interval()
     new = [counter for counter in dict.fromkeys(counters) if counter not in context.enabled]
     context.enabled += new
     return code(call, "OK" if len(new) == len(counters) else "WARNING_DUPLICATE")

@@ -4,11 +4,11 @@ import math
 from collections.abc import Mapping
 from fractions import Fraction
 
-from fakeperf.model.device import Device
+from fakeperf.driver.device import Device
 from fakeperf.model.workload import PinConflict
 from fakeperf.nvpm.catalog import GPU_BOTTLENECK
 from fakeperf.nvpm.values.quantities import SHARES
-from fakeperf.nvpm.values.sheet import Amount, Sheet
+from fakeperf.nvpm.values.sheet import Amount, NvpmSheet
 
 SEEDED = (*(name for *_, names in SHARES for name in names), "local_load", "local_store")
 
@@ -28,7 +28,7 @@ def _ratio(part: Amount, whole: Amount) -> Amount:
 
 
 def fill(
-    sheet: Sheet, did: Mapping[str, int], draws: Mapping[str, float], device: Device, units: tuple[str, ...]
+    sheet: NvpmSheet, did: Mapping[str, int], draws: Mapping[str, float], device: Device, units: tuple[str, ...]
 ) -> None:
     """`did` holds the fields of an Activity, and `draws` a number in [0, 1) for each name in SEEDED."""
     nanoseconds = sheet.put("nanoseconds", did["duration_ns"])
@@ -63,7 +63,7 @@ def fill(
         sheet.split(name, f"{name}_hit", f"{name}_miss", seeded, Fraction(draws[access]))
 
 
-def _loads(sheet: Sheet, bytes_written: int, device: Device) -> dict[str, Amount]:
+def _loads(sheet: NvpmSheet, bytes_written: int, device: Device) -> dict[str, Amount]:
     """The share of its peak at which each unit of either generation ran."""
 
     def load(amount: Amount, peak_per_cycle: Amount) -> Amount:
@@ -85,7 +85,7 @@ def _loads(sheet: Sheet, bytes_written: int, device: Device) -> dict[str, Amount
     }
 
 
-def _bottlenecks(sheet: Sheet, units: tuple[str, ...]) -> None:
+def _bottlenecks(sheet: NvpmSheet, units: tuple[str, ...]) -> None:
     """The busy time is shared out by how near each unit came to its peak."""
     names = [f"{unit} Bottleneck" for unit in units]
     total = sum(sheet[f"{unit} SOL"] for unit in units)

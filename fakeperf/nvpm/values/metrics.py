@@ -3,16 +3,16 @@
 from collections.abc import Iterable, Sequence
 from copy import deepcopy
 
-from fakeperf.model.api import MetricInfo, Metrics
+from fakeperf.driver.device import Device
+from fakeperf.driver.ranges import Pushes, RangePath, spell
+from fakeperf.model.api import MetricInfo, MetricView
 from fakeperf.model.computer import Computer
-from fakeperf.model.device import Device
-from fakeperf.model.ranges import Pushes, RangePath, spell
 from fakeperf.model.workload import Pin
 from fakeperf.nvpm.catalog import load_catalog, passes_for
 from fakeperf.nvpm.values.readings import Subject
 
 
-class NvpmMetrics(Metrics):
+class NvpmMetrics(MetricView):
     def __init__(self, computer: Computer, device: Device, generation: str) -> None:
         self.label = f"nvpm-{generation}"
         self._computer = computer
@@ -42,6 +42,6 @@ class NvpmMetrics(Metrics):
 
     def expected(self, metric: str, path: RangePath, pushes: Pushes) -> float:
         """The counter's value, without its cycles."""
-        workload, interval = deepcopy(self._computer.workload), self._computer.intervals.get(spell(path))
+        workload, interval = deepcopy(self._computer.workload), self._computer.script.intervals.get(spell(path))
         subject = Subject(workload, self._device, self._catalog, path, pushes.get(path, 1), interval)
         return subject.read([self._catalog.by_name[metric]], subject.pins)[0].value

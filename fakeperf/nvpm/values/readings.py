@@ -6,14 +6,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fakeperf.model.device import Device
+from fakeperf.driver.device import Device
+from fakeperf.driver.ranges import RangePath
 from fakeperf.model.mixer import keys
-from fakeperf.model.ranges import RangePath
 from fakeperf.model.workload import Pin, PinConflict, Workload
 from fakeperf.nvpm.catalog import GPU_BOTTLENECK, Catalog, Counter, Kind
 from fakeperf.nvpm.values.formulas import SEEDED, fill
 from fakeperf.nvpm.values.quantities import source_of
-from fakeperf.nvpm.values.sheet import Sheet
+from fakeperf.nvpm.values.sheet import NvpmSheet
 
 LARGEST = 2**64 - 1
 
@@ -51,7 +51,7 @@ class Subject:
 
     def read(self, counters: Sequence[Counter], pins: Sequence[Pin]) -> list[Reading]:
         """Raises PinConflict."""
-        sheet = Sheet(pins)
+        sheet = NvpmSheet(pins)
         fill(sheet, self._did, self._draws, self._device, self._catalog.units)
         floats = {pin.metric: pin.value for pin in pins if self._catalog.by_name[pin.metric].is_hit_rate}
         return [_reading(sheet, counter, floats.get(counter.name)) for counter in counters]
@@ -72,7 +72,7 @@ class Subject:
             return True
 
 
-def _reading(sheet: Sheet, counter: Counter, pinned: float | None) -> Reading:
+def _reading(sheet: NvpmSheet, counter: Counter, pinned: float | None) -> Reading:
     quantity, factor = source_of(counter.name)
     if counter.is_hit_rate:
         cycles = sheet[quantity.removesuffix("_hit")]

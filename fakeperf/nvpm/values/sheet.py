@@ -10,7 +10,7 @@ from fakeperf.nvpm.values.quantities import source_of
 Amount = int | Fraction
 
 
-class Sheet(dict[str, Amount]):
+class NvpmSheet(dict[str, Amount]):
     def __init__(self, pins: Sequence[Pin]) -> None:
         self.pins: dict[str, Pin] = {}
         for pin in (pin for pin in pins if math.isfinite(pin.value)):

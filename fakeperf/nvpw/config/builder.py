@@ -1,13 +1,14 @@
 """CounterDataBuilder: raw counters go in, and a counter data prefix comes out."""
 
 from fakeperf.core.call import Answer, Call
-from fakeperf.nvpw.catalog import Chip, Family
+from fakeperf.nvidia.catalog import Chip, Family
+from fakeperf.nvidia.images import Prefix
+from fakeperf.nvidia.structs.params import OLDER_PARAMS, Params
 from fakeperf.nvpw.config import rules
 from fakeperf.nvpw.config.chips import chosen_chip
+from fakeperf.nvpw.config.listing import copy_out
 from fakeperf.nvpw.config.requests import RawRequest, explain_unknown, read_counter_requests, read_metric_requests
-from fakeperf.nvpw.images import Prefix, copy_out
 from fakeperf.nvpw.library import Nvpw
-from fakeperf.nvpw.params import Params
 from fakeperf.nvpw.registry import handles
 from fakeperf.nvpw.status import Status
 
@@ -34,7 +35,7 @@ def _builder(call: Call, p: Params) -> CounterDataBuilder:
     return call.resolve(p.pCounterDataBuilder, CounterDataBuilder, Status.INVALID_ARGUMENT)
 
 
-@handles("NVPW_CounterDataBuilder_Create", "NVPW_CUDA_CounterDataBuilder_Create", strict=False)
+@handles("NVPW_CounterDataBuilder_Create", "NVPW_CUDA_CounterDataBuilder_Create", takes=OLDER_PARAMS)
 def create(nvpw: Nvpw, call: Call, p: Params) -> None:
     chip = chosen_chip(nvpw, call, p)
     if not chip.has_builder:
@@ -42,14 +43,14 @@ def create(nvpw: Nvpw, call: Call, p: Params) -> None:
     p.pCounterDataBuilder = call.new_handle(CounterDataBuilder(chip))
 
 
-@handles("NVPW_CounterDataBuilder_Destroy", strict=False)
+@handles("NVPW_CounterDataBuilder_Destroy", takes=OLDER_PARAMS)
 def destroy(nvpw: Nvpw, call: Call, p: Params) -> None:
     if p.pCounterDataBuilder:
         _builder(call, p)
         call.destroy_handle(p.pCounterDataBuilder)
 
 
-@handles("NVPW_CounterDataBuilder_AddMetrics", strict=False)
+@handles("NVPW_CounterDataBuilder_AddMetrics", takes=OLDER_PARAMS)
 def add_metrics(nvpw: Nvpw, call: Call, p: Params) -> None:
     _builder(call, p).add(call, read_metric_requests(call, p), Status.SUCCESS)
 
@@ -59,7 +60,7 @@ def add_raw_counters(nvpw: Nvpw, call: Call, p: Params) -> None:
     _builder(call, p).add(call, read_counter_requests(call, p), Status.ERROR)
 
 
-@handles("NVPW_CounterDataBuilder_GetCounterDataPrefix", strict=False)
+@handles("NVPW_CounterDataBuilder_GetCounterDataPrefix", takes=OLDER_PARAMS)
 def get_counter_data_prefix(nvpw: Nvpw, call: Call, p: Params) -> None:
     builder = _builder(call, p)
     copy_out(call, p, Prefix(builder.chip.name, builder.counters).to_bytes())

@@ -1,16 +1,17 @@
 """Which chips there are, and which one a new config or builder is for."""
 
 from fakeperf.core.call import Answer, Call
-from fakeperf.nvpw import rules
-from fakeperf.nvpw.catalog import Chip, Family
-from fakeperf.nvpw.images import Availability, read_description
+from fakeperf.nvidia import rules
+from fakeperf.nvidia.catalog import Chip, Family
+from fakeperf.nvidia.images import Availability, read_description
+from fakeperf.nvidia.state import Nvidia
+from fakeperf.nvidia.structs.params import OLDER_PARAMS, Params
 from fakeperf.nvpw.library import Nvpw
-from fakeperf.nvpw.params import Params
 from fakeperf.nvpw.registry import handles
 from fakeperf.nvpw.status import Status
 
 
-@handles("NVPW_GetSupportedChipNames", strict=False)
+@handles("NVPW_GetSupportedChipNames", takes=OLDER_PARAMS)
 def get_supported_chip_names(nvpw: Nvpw, call: Call, p: Params) -> None:
     _list_chips(call, p, list(nvpw.catalogs.chip_names))
 
@@ -43,6 +44,7 @@ def chosen_chip(nvpw: Nvpw, call: Call, p: Params) -> Chip:
 def check_availability(call: Call, chip: Chip, address: int) -> None:
     """An emulated GPU has every counter of its chip, so all that an image can change is which chip is meant."""
     image = read_description(call, Availability, address)
-    if image.chip.upper() != chip.name.upper():
+    stand_ins = call.process.state(Nvidia).stand_ins.get(image.chip, ())
+    if image.chip.upper() != chip.name.upper() and chip.name not in stand_ins:
         message = f"was given the counter availability of a {image.chip} for a {chip.name}"
         raise call.refuse(rules.WRONG_CHIP, Status.INVALID_ARGUMENT, message)

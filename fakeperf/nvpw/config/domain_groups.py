@@ -3,19 +3,21 @@
 from collections.abc import Iterable, Sequence
 
 from fakeperf.core.call import Call
-from fakeperf.nvpw.catalog import Activity, Chip, Domains, Family
-from fakeperf.nvpw.catalog.scheduler import Pass
+from fakeperf.nvidia.catalog import Activity, Chip, Domains, Family
+from fakeperf.nvidia.catalog.scheduler import Pass
+from fakeperf.nvidia.schedule import Schedule
 from fakeperf.nvpw.config import rules
 from fakeperf.nvpw.config.domains import describe, is_singular
-from fakeperf.nvpw.config.schedule import Schedule
-from fakeperf.nvpw.config.states import Group, GroupEvent, step
+from fakeperf.nvpw.config.states import Group, GroupEvent, PassGroup
 from fakeperf.nvpw.status import Status
+
+_REFUSALS = dict.fromkeys(GroupEvent, Status.INVALID_CONTEXT_STATE)
 
 
 class RawCounterConfig(Schedule):
     def __init__(self, chip: Chip, family: Family, activity: Activity, *, sampled: bool) -> None:
         super().__init__(chip, family, activity, sampled=sampled)
-        self.open_domains: set[int] = set()
+        self._groups: dict[int, PassGroup] = {}
         self._pending: dict[int, int] = {}
         """The domain of each counter in an open group, in the order of their addition."""
         self._domain_counters: dict[int, int] = {}
@@ -33,15 +35,32 @@ class RawCounterConfig(Schedule):
         if not (is_singular(domain) or self.members(domain)):
             raise call.refuse(rules.DOMAIN_INVALID, Status.INVALID_ARGUMENT, f"was given {describe(domain)}")
 
-    def is_open(self, domain: int) -> bool:
-        return self.open_domains.issuperset(self.members(domain) or [domain])
+    def _group(self, domain: int) -> PassGroup:
+        """A cooperative group has none of its own: it is open once all its members are."""
+        for member in self.members(domain) or [domain]:
+            if member not in self._groups:
+                self._groups[member] = PassGroup(_REFUSALS)
+            if self._groups[member].state is Group.CLOSED:
+                break
+        return self._groups[member]
 
-    def step(self, call: Call, domains: Iterable[int], event: GroupEvent) -> None:
+    def is_open(self, domain: int) -> bool:
+        return self._group(domain).state is Group.OPEN
+
+    @property
+    def open_domains(self) -> list[int]:
+        return sorted(domain for domain, group in self._groups.items() if group.state is Group.OPEN)
+
+    def check(self, call: Call, domains: Iterable[int], event: GroupEvent) -> None:
         """End the call unless `event` is legal in each domain."""
         for domain in domains:
             call.detail = describe(domain)
-            step(call, Group.OPEN if self.is_open(domain) else Group.CLOSED, event, Status.INVALID_CONTEXT_STATE)
+            self._group(domain).check(call, event)
         call.detail = ""
+
+    def fire(self, call: Call, domains: Iterable[int], event: GroupEvent) -> None:
+        for domain in set(domains):
+            self._group(domain).fire(call, event)
 
     def supported(self, name: str) -> tuple[int, ...]:
         return self.domains.supported[self.raw.position(name)]
@@ -56,9 +75,9 @@ class RawCounterConfig(Schedule):
                 self._pending[counter] = domain
                 self._domain_counters[domain] = self._domain_counters.get(domain, 0) | 1 << counter
 
-    def end(self, domains: Iterable[int]) -> None:
+    def end(self, call: Call, domains: Iterable[int]) -> None:
         """The domains that end together share passes, and those still open get passes after them."""
-        self.open_domains.difference_update(domains)
+        self.fire(call, domains, GroupEvent.END)
         ending = [counter for counter, domain in self._pending.items() if not self.is_open(domain)]
         for counter in ending:
             del self._pending[counter]

@@ -3,9 +3,9 @@
 from functools import cache
 
 from fakeperf.core.call import Call
+from fakeperf.nvidia.structs.params import Params
 from fakeperf.nvpw.config import rules
 from fakeperf.nvpw.library import Nvpw
-from fakeperf.nvpw.params import Params
 from fakeperf.nvpw.registry import handles
 from fakeperf.nvpw.status import Status
 from fakeperf.nvpw.tables import nvpw_abi

@@ -1,16 +1,15 @@
 """Questions about a finished config image."""
 
 from fakeperf.core.call import Answer, Call
-from fakeperf.nvpw.catalog import PLACEHOLDER, Activity, Chip, Domains
+from fakeperf.nvidia.catalog import PLACEHOLDER, Chip
+from fakeperf.nvidia.images import Config, image_faults, read_description
+from fakeperf.nvidia.sampler.sizes import EVERY_SAMPLE, sample_size
+from fakeperf.nvidia.structs.params import OLDER_PARAMS, Params
 from fakeperf.nvpw.config import rules
 from fakeperf.nvpw.config.listing import fill
-from fakeperf.nvpw.images import Config, image_faults, read_description
 from fakeperf.nvpw.library import Nvpw
-from fakeperf.nvpw.params import Params
 from fakeperf.nvpw.registry import handles
 from fakeperf.nvpw.status import Status
-
-_EVERY_SAMPLE = 0
 
 
 def _sized_image(nvpw: Nvpw, call: Call, p: Params) -> tuple[Config, Chip]:
@@ -20,7 +19,7 @@ def _sized_image(nvpw: Nvpw, call: Call, p: Params) -> tuple[Config, Chip]:
     return config, chip
 
 
-@handles("NVPW_Config_GetNumPasses", "NVPW_Config_GetNumPasses_V2", strict=False)
+@handles("NVPW_Config_GetNumPasses", "NVPW_Config_GetNumPasses_V2", takes=OLDER_PARAMS)
 def get_num_passes(nvpw: Nvpw, call: Call, p: Params) -> None:
     with image_faults(call, Status.ERROR):
         config = read_description(call, Config, p.pConfig)
@@ -56,7 +55,7 @@ def get_gpu_estimated_sample_size(nvpw: Nvpw, call: Call, p: Params) -> None:
 
 @handles("NVPW_PeriodicSampler_Config_GetSocEstimatedSampleSize", note="The fixed part alone: no SoC is emulated.")
 def get_soc_estimated_sample_size(nvpw: Nvpw, call: Call, p: Params) -> None:
-    p.sampleSize = _sampled_image(nvpw, call, p)[1].sample_bytes[_EVERY_SAMPLE]
+    p.sampleSize = _sampled_image(nvpw, call, p)[1].sample_bytes[EVERY_SAMPLE]
 
 
 def _sampled_image(nvpw: Nvpw, call: Call, p: Params) -> tuple[Config, Chip]:
@@ -66,20 +65,3 @@ def _sampled_image(nvpw: Nvpw, call: Call, p: Params) -> tuple[Config, Chip]:
     if config.passes == ((PLACEHOLDER,),):
         raise Answer(Status.INVALID_ARGUMENT)
     return config, chip
-
-
-def sample_size(chip: Chip, config: Config, pass_index: int) -> int:
-    """The bytes of one periodic sample of a pass, on the full chip."""
-    raw = chip.raw_counters(config.family)
-    domains = chip.domains(config.family, sampled=config.activity == Activity.REALTIME_SAMPLED)
-    counters = [raw.position(name) for name in config.passes[pass_index] if name in raw]
-    used = {domain for counter in counters for domain in _domains_used(domains, counter)}
-    return sum(chip.sample_bytes.get(domain, 0) for domain in {_EVERY_SAMPLE, *used})
-
-
-def _domains_used(domains: Domains, counter: int) -> tuple[int, ...]:
-    """A counter that a member of its group can collect alone goes to the SM's own domains, which have the low ids."""
-    supported = domains.supported[counter]
-    singular = sorted(domain for domain in supported if domain not in domains.groups)
-    groups = [domain for domain in supported if domain in domains.groups]
-    return domains.groups[groups[0]] if groups and len(singular) < 2 else tuple(singular[:1])

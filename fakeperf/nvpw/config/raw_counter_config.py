@@ -2,18 +2,18 @@
 
 from fakeperf.core.call import Answer, Call
 from fakeperf.core.errors import quote
-from fakeperf.nvpw import rules as shared_rules
-from fakeperf.nvpw.catalog import Activity, Family
+from fakeperf.nvidia import rules as shared_rules
+from fakeperf.nvidia.catalog import Activity, Family
+from fakeperf.nvidia.structs.params import Params
 from fakeperf.nvpw.config import rules, unschedulable
 from fakeperf.nvpw.config.chips import check_availability, chosen_chip
+from fakeperf.nvpw.config.common import chosen_activity, serve_image
 from fakeperf.nvpw.config.domain_groups import RawCounterConfig
 from fakeperf.nvpw.config.domains import NO_DOMAIN, describe, is_singular
 from fakeperf.nvpw.config.listing import fill
 from fakeperf.nvpw.config.requests import RawRequest, explain_unknown, read_counter_requests
-from fakeperf.nvpw.config.schedule import chosen_activity
 from fakeperf.nvpw.config.states import GroupEvent
 from fakeperf.nvpw.library import Flavour, Nvpw, flavour_of
-from fakeperf.nvpw.params import Params
 from fakeperf.nvpw.registry import handles
 from fakeperf.nvpw.status import Status
 
@@ -88,28 +88,28 @@ def _group_domains(call: Call, p: Params) -> tuple[int, ...]:
 def begin_pass_group(nvpw: Nvpw, call: Call, p: Params) -> None:
     config = _config(call, p)
     domains = _group_domains(call, p)
-    config.step(call, domains, GroupEvent.BEGIN)
+    config.check(call, domains, GroupEvent.BEGIN)
     for domain in domains:
         if domain not in config.domains.singular:
             compute_only = domain in config.chip.domains(Family.COMPUTE).singular
             message = f"was given {describe(domain)}, which {config.chip.name} lacks under this API"
             raise call.refuse(rules.DOMAIN_INVALID, Status.ERROR if compute_only else Status.INVALID_ARGUMENT, message)
-    config.open_domains.update(domains)
+    config.fire(call, domains, GroupEvent.BEGIN)
 
 
 @handles("NVPW_RawCounterConfig_EndPassGroup")
 def end_pass_group(nvpw: Nvpw, call: Call, p: Params) -> None:
     config = _config(call, p)
     domains = _group_domains(call, p)
-    config.step(call, domains, GroupEvent.END)
-    config.end(domains)
+    config.check(call, domains, GroupEvent.END)
+    config.end(call, domains)
     if len(set(domains)) < len(domains):
         raise call.refuse(rules.END_WITHOUT_GROUP, Status.ERROR, "was given the same domain twice")
 
 
 def _domain_counters(call: Call, config: RawCounterConfig, domain: int) -> tuple[int, ...]:
     config.check_domain(call, domain)
-    config.step(call, [domain], GroupEvent.QUERY)
+    config.check(call, [domain], GroupEvent.QUERY)
     return config.domains.counters(domain)
 
 
@@ -135,7 +135,7 @@ def get_raw_counter_properties(nvpw: Nvpw, call: Call, p: Params) -> None:
     if name not in config.raw:
         raise Answer(Status.INVALID_ARGUMENT)
     if not (supported := config.open_supported(name)):
-        config.step(call, config.supported(name), GroupEvent.QUERY)
+        config.check(call, config.supported(name), GroupEvent.QUERY)
     singular = [domain for domain in supported if is_singular(domain)]
     groups = [domain for domain in supported if not is_singular(domain)]
     p.numSupportedDomains = fill(call, p.pSupportedDomains, p.numSupportedDomains, "I", singular)
@@ -151,7 +151,7 @@ def _requests(call: Call, p: Params, config: RawCounterConfig, event: GroupEvent
     requests = read_counter_requests(call, p)
     for domain in dict.fromkeys(request.domain for request in requests if request.domain != NO_DOMAIN):
         config.check_domain(call, domain)
-        config.step(call, [domain], event)
+        config.check(call, [domain], event)
     return requests
 
 
@@ -168,7 +168,7 @@ def _require_domain(call: Call, config: RawCounterConfig, request: RawRequest) -
         message = f"was given {explain_unknown(request.name, config.chip)}"
         raise call.refuse(rules.CONFIG_UNKNOWN_COUNTER, Status.INVALID_ARGUMENT, message)
     if not config.open_supported(request.name):
-        config.step(call, config.supported(request.name), GroupEvent.ADD)
+        config.check(call, config.supported(request.name), GroupEvent.ADD)
     message = f"was given {quote(request.name)} for {describe(request.domain)}, which cannot collect it"
     raise call.refuse(rules.DOMAIN_MISMATCH, Status.INVALID_ARGUMENT, message)
 
@@ -199,7 +199,7 @@ def are_raw_counters_schedulable(nvpw: Nvpw, call: Call, p: Params) -> None:
 @handles("NVPW_RawCounterConfig_MergePassGroups", note=_APPROXIMATE)
 def merge_pass_groups(nvpw: Nvpw, call: Call, p: Params) -> None:
     config = _config(call, p)
-    config.step(call, sorted(config.open_domains), GroupEvent.MERGE)
+    config.check(call, config.open_domains, GroupEvent.MERGE)
     config.merge()
 
 
@@ -210,7 +210,7 @@ def generate_config_image(nvpw: Nvpw, call: Call, p: Params) -> None:
 
 @handles("NVPW_RawCounterConfig_GetConfigImage")
 def get_config_image(nvpw: Nvpw, call: Call, p: Params) -> None:
-    _config(call, p).serve_image(call, p, Status.INVALID_CONTEXT_STATE)
+    serve_image(call, p, _config(call, p), Status.INVALID_CONTEXT_STATE)
 
 
 @handles("NVPW_RawCounterConfig_GetNumPasses", note=_APPROXIMATE)

@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 from fakeperf.core.call import Call
 from fakeperf.core.errors import quote
-from fakeperf.nvpw import rules
-from fakeperf.nvpw.catalog import Chip, Family
-from fakeperf.nvpw.params import Params, read_structs
+from fakeperf.nvidia import rules
+from fakeperf.nvidia.catalog import Chip, Family
+from fakeperf.nvidia.structs.params import Params, read_structs
 from fakeperf.nvpw.status import Status
 
 _COUNTER_REQUEST = "NVPW_RawCounterRequest"

@@ -6,8 +6,8 @@ from functools import lru_cache
 
 from fakeperf.core.call import Call
 from fakeperf.core.presets import Preset
-from fakeperf.nvpw.catalog import Chip, Family, Metrics, MetricType, Request, Rollup
-from fakeperf.nvpw.catalog.grammar import VALUE_SUBMETRIC
+from fakeperf.nvidia.catalog import Chip, Family, Metrics, MetricType, Request, Rollup
+from fakeperf.nvidia.catalog.grammar import VALUE_SUBMETRIC
 from fakeperf.nvpw.library import Nvpw
 
 

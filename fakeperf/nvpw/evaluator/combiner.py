@@ -7,14 +7,14 @@ import numpy as np
 from fakeperf.abi.memory import bounded
 from fakeperf.core.call import Call
 from fakeperf.core.errors import quote
+from fakeperf.driver.recording import MAX_DEPTH
 from fakeperf.model.mixer import Values
-from fakeperf.model.recording import MAX_DEPTH
-from fakeperf.nvpw import rules as shared_rules
-from fakeperf.nvpw.evaluator.evaluation import has_range
-from fakeperf.nvpw.images import CounterData, Mode, open_counter_data
+from fakeperf.nvidia import rules as shared_rules
+from fakeperf.nvidia.evaluator.evaluation import has_range
+from fakeperf.nvidia.images import CounterData, Mode, open_counter_data
+from fakeperf.nvidia.profiler.rules import IMAGE_FULL, NAME_TRUNCATED, NO_SUCH_RANGE
+from fakeperf.nvidia.structs.params import OLDER_PARAMS, Params
 from fakeperf.nvpw.library import Nvpw
-from fakeperf.nvpw.params import Params
-from fakeperf.nvpw.profiler.rules import IMAGE_FULL, NAME_TRUNCATED, NO_SUCH_RANGE
 from fakeperf.nvpw.registry import handles
 from fakeperf.nvpw.status import Status
 
@@ -32,19 +32,19 @@ def _destination(call: Call, p: Params) -> CounterData:
     return CounterData.open(call.memory, combiner.address)
 
 
-@handles("NVPW_CounterDataCombiner_Create", strict=False)
+@handles("NVPW_CounterDataCombiner_Create", takes=OLDER_PARAMS)
 def create(nvpw: Nvpw, call: Call, p: Params) -> None:
     p.pCounterDataCombiner = call.new_handle(CounterDataCombiner(open_counter_data(call, p.pCounterDataDst).address))
 
 
-@handles("NVPW_CounterDataCombiner_Destroy", strict=False)
+@handles("NVPW_CounterDataCombiner_Destroy", takes=OLDER_PARAMS)
 def destroy(nvpw: Nvpw, call: Call, p: Params) -> None:
     if p.pCounterDataCombiner:
         call.resolve(p.pCounterDataCombiner, CounterDataCombiner, Status.INVALID_ARGUMENT)
         call.destroy_handle(p.pCounterDataCombiner)
 
 
-@handles("NVPW_CounterDataCombiner_CreateRange", strict=False)
+@handles("NVPW_CounterDataCombiner_CreateRange", takes=OLDER_PARAMS)
 def create_range(nvpw: Nvpw, call: Call, p: Params) -> None:
     """Like the real library, this answers with the place of the range's tree node, and not with its range index."""
     image = _destination(call, p)
@@ -103,18 +103,20 @@ def _combine(call: Call, p: Params, arithmetic: Arithmetic) -> None:
         target.save_state()
 
 
-@handles("NVPW_CounterDataCombiner_AccumulateIntoRange", strict=False)
+@handles("NVPW_CounterDataCombiner_AccumulateIntoRange", takes=OLDER_PARAMS)
 def accumulate(nvpw: Nvpw, call: Call, p: Params) -> None:
     _combine(call, p, lambda total, count, mean: (p.dstMultiplier * total + p.srcMultiplier * mean, count + 1))
 
 
-@handles("NVPW_CounterDataCombiner_SumIntoRange", strict=False)
+@handles("NVPW_CounterDataCombiner_SumIntoRange", takes=OLDER_PARAMS)
 def sum_into_range(nvpw: Nvpw, call: Call, p: Params) -> None:
     _combine(call, p, lambda total, count, mean: (total / np.maximum(count, 1) + mean, np.ones_like(count)))
 
 
 @handles(
-    "NVPW_CounterDataCombiner_WeightedSumIntoRange", strict=False, note="Rounds each total, not each instance, down."
+    "NVPW_CounterDataCombiner_WeightedSumIntoRange",
+    takes=OLDER_PARAMS,
+    note="Rounds each total, not each instance, down.",
 )
 def weighted_sum(nvpw: Nvpw, call: Call, p: Params) -> None:
     def weighted(total: Values, count: Values, mean: Values) -> tuple[Values, Values]:
@@ -124,7 +126,9 @@ def weighted_sum(nvpw: Nvpw, call: Call, p: Params) -> None:
 
 
 @handles(
-    "NVPW_CounterDataCombiner_CopyIntoRange", strict=False, note="Answers NOT_IMPLEMENTED, as the real library does."
+    "NVPW_CounterDataCombiner_CopyIntoRange",
+    takes=OLDER_PARAMS,
+    note="Answers NOT_IMPLEMENTED, as the real library does.",
 )
 def copy_into_range(nvpw: Nvpw, call: Call, p: Params) -> int:
     _destination(call, p)

@@ -2,37 +2,22 @@
 
 import math
 from collections.abc import Sequence
-from enum import Enum
 
 from fakeperf.core.call import Answer, Call
-from fakeperf.core.states import StateTable
-from fakeperf.nvpw.catalog import Chip, Family, MetricType, Request, Rollup, Submetric
+from fakeperf.nvidia.catalog import Chip, Family, MetricType, Request, Rollup, Submetric
+from fakeperf.nvidia.evaluator import rules
+from fakeperf.nvidia.evaluator.evaluation import Evaluation, nothing_selected
+from fakeperf.nvidia.images import open_counter_data
+from fakeperf.nvidia.structs.params import OLDER_PARAMS, Params
+from fakeperf.nvidia.values import Hardware, UserData
+from fakeperf.nvidia.values.describe import describe, spell_units
 from fakeperf.nvpw.config.chips import chosen_chip
-from fakeperf.nvpw.evaluator import legacy_names, rules
-from fakeperf.nvpw.evaluator.evaluation import Evaluation, nothing_selected
-from fakeperf.nvpw.images import open_counter_data
+from fakeperf.nvpw.evaluator import legacy_names
+from fakeperf.nvpw.evaluator.states import ListEvent, NameList
 from fakeperf.nvpw.library import Nvpw, flavour_of
-from fakeperf.nvpw.params import Params
 from fakeperf.nvpw.registry import handles
 from fakeperf.nvpw.status import Status
-from fakeperf.nvpw.values import Hardware, UserData
-from fakeperf.nvpw.values.describe import describe, spell_units
 
-
-class Listing(Enum):
-    RELEASED = "not begun"
-    HELD = "begun"
-
-
-class ListEvent(Enum):
-    BEGIN = "begin the list"
-    END = "end the list"
-
-
-LIST = StateTable(
-    "metrics context list",
-    {Listing.RELEASED: {ListEvent.BEGIN: Listing.HELD}, Listing.HELD: {ListEvent.END: Listing.RELEASED}},
-)
 _LISTS = (
     "GetCounterNames", "GetRatioNames", "GetThroughputNames", "GetMetricBaseNames", "GetMetricNames",
     "GetMetricSuffix", "GetMetricProperties", "GetThroughputBreakdown", "ExecScript",
@@ -42,7 +27,7 @@ _LISTS = (
 class MetricsContext(Evaluation):
     def __init__(self, chip: Chip, family: Family) -> None:
         super().__init__(chip, family)
-        self.lists = dict.fromkeys(_LISTS, LIST.initial)
+        self.lists = {name: NameList() for name in _LISTS}
         self.selection = nothing_selected(Hardware.of(chip.name, chip.instances))
 
 
@@ -50,17 +35,13 @@ def _context(call: Call, p: Params) -> MetricsContext:
     return call.resolve(p.pMetricsContext, MetricsContext, Status.INVALID_ARGUMENT)
 
 
-def _step(call: Call, context: MetricsContext, *, commit: bool = True) -> None:
-    """Begin or end the list that the call is named for."""
-    *_, name, verb = call.function.split("_")
-    status = Status.SUCCESS if (name, verb) == ("GetMetricSuffix", "End") else Status.INVALID_OBJECT_STATE
-    following = call.step(LIST, context.lists[name], ListEvent[verb.upper()], rules.LIST_ORDER, status)
-    if commit:
-        context.lists[name] = following
+def _list(call: Call, context: MetricsContext) -> NameList:
+    """The one that the call is named for."""
+    return context.lists[call.function.split("_")[-2]]
 
 
 def _begin(call: Call, context: MetricsContext, names: Sequence[str]) -> tuple[int, int]:
-    _step(call, context)
+    _list(call, context).fire(call, ListEvent.BEGIN)
     return len(names), call.memory.constant_texts(names)
 
 
@@ -69,11 +50,11 @@ def _hidden(p: Params) -> legacy_names.Hidden:
     return legacy_names.Hidden(*map(bool, (*flags, p.hidePctOfPeakSubMetricsOnThroughputs)))
 
 
-@handles("NVPW_CUDA_MetricsContext_Create", strict=False)
+@handles("NVPW_CUDA_MetricsContext_Create", takes=OLDER_PARAMS)
 @handles(
     "NVPW_D3D11_MetricsContext_Create",
     "NVPW_OpenGL_MetricsContext_Create",
-    strict=False,
+    takes=OLDER_PARAMS,
     note="The layout is inferred from the CUDA function's.",
 )
 def create(nvpw: Nvpw, call: Call, p: Params) -> None:
@@ -83,22 +64,22 @@ def create(nvpw: Nvpw, call: Call, p: Params) -> None:
     p.pMetricsContext = call.new_handle(MetricsContext(chip, family))
 
 
-@handles("NVPW_MetricsContext_Destroy", strict=False)
+@handles("NVPW_MetricsContext_Destroy", takes=OLDER_PARAMS)
 def destroy(nvpw: Nvpw, call: Call, p: Params) -> None:
     if p.pMetricsContext:
         _context(call, p)
         call.destroy_handle(p.pMetricsContext)
 
 
-@handles(*(f"NVPW_MetricsContext_{name}_End" for name in _LISTS), strict=False)
+@handles(*(f"NVPW_MetricsContext_{name}_End" for name in _LISTS), takes=OLDER_PARAMS)
 def end_list(nvpw: Nvpw, call: Call, p: Params) -> None:
-    _step(call, _context(call, p))
+    _list(call, _context(call, p)).fire(call, ListEvent.END_SUFFIXES if "Suffix" in call.function else ListEvent.END)
 
 
 @handles(
     "NVPW_MetricsContext_RunScript",
     "NVPW_MetricsContext_ExecScript_Begin",
-    strict=False,
+    takes=OLDER_PARAMS,
     note="Answers NOT_SUPPORTED: the script language is not public.",
 )
 def run_script(nvpw: Nvpw, call: Call, p: Params) -> int:
@@ -106,39 +87,39 @@ def run_script(nvpw: Nvpw, call: Call, p: Params) -> int:
     return Status.NOT_SUPPORTED
 
 
-@handles("NVPW_MetricsContext_GetCounterNames_Begin", strict=False)
+@handles("NVPW_MetricsContext_GetCounterNames_Begin", takes=OLDER_PARAMS)
 def list_counters(nvpw: Nvpw, call: Call, p: Params) -> None:
     context = _context(call, p)
     p.numCounters, p.ppCounterNames = _begin(call, context, context.metrics.names(MetricType.COUNTER))
 
 
-@handles("NVPW_MetricsContext_GetRatioNames_Begin", strict=False)
+@handles("NVPW_MetricsContext_GetRatioNames_Begin", takes=OLDER_PARAMS)
 def list_ratios(nvpw: Nvpw, call: Call, p: Params) -> None:
     context = _context(call, p)
     p.numRatios, p.ppRatioNames = _begin(call, context, context.metrics.names(MetricType.RATIO))
 
 
-@handles("NVPW_MetricsContext_GetThroughputNames_Begin", strict=False)
+@handles("NVPW_MetricsContext_GetThroughputNames_Begin", takes=OLDER_PARAMS)
 def list_throughputs(nvpw: Nvpw, call: Call, p: Params) -> None:
     context = _context(call, p)
     p.numThroughputs, p.ppThroughputNames = _begin(call, context, context.metrics.names(MetricType.THROUGHPUT))
 
 
-@handles("NVPW_MetricsContext_GetMetricBaseNames_Begin", strict=False)
+@handles("NVPW_MetricsContext_GetMetricBaseNames_Begin", takes=OLDER_PARAMS)
 def list_base_names(nvpw: Nvpw, call: Call, p: Params) -> None:
     context = _context(call, p)
     names = [name for kind in MetricType for name in context.metrics.names(kind)]
     p.numMetricBaseNames, p.ppMetricBaseNames = _begin(call, context, names)
 
 
-@handles("NVPW_MetricsContext_GetMetricNames_Begin", strict=False)
+@handles("NVPW_MetricsContext_GetMetricNames_Begin", takes=OLDER_PARAMS)
 def list_full_names(nvpw: Nvpw, call: Call, p: Params) -> None:
     context = _context(call, p)
-    _step(call, context, commit=False)
+    _list(call, context).check(call, ListEvent.BEGIN)
     p.numMetrics, p.ppMetricNames = _begin(call, context, legacy_names.full_names(context.metrics, _hidden(p)))
 
 
-@handles("NVPW_MetricsContext_GetMetricSuffix_Begin", strict=False)
+@handles("NVPW_MetricsContext_GetMetricSuffix_Begin", takes=OLDER_PARAMS)
 def list_suffixes(nvpw: Nvpw, call: Call, p: Params) -> None:
     context, name = _context(call, p), call.memory.text(p.pMetricName)
     kinds = [kind for kind in MetricType if name in context.metrics.names(kind)]
@@ -146,10 +127,10 @@ def list_suffixes(nvpw: Nvpw, call: Call, p: Params) -> None:
     p.numSuffixes, p.ppSuffixes = _begin(call, context, found)
 
 
-@handles("NVPW_MetricsContext_GetThroughputBreakdown_Begin", strict=False)
+@handles("NVPW_MetricsContext_GetThroughputBreakdown_Begin", takes=OLDER_PARAMS)
 def list_constituents(nvpw: Nvpw, call: Call, p: Params) -> None:
     context, name = _context(call, p), call.memory.text(p.pThroughputName)
-    _step(call, context, commit=False)
+    _list(call, context).check(call, ListEvent.BEGIN)
     counters, throughputs = map(context.metrics.names, (MetricType.COUNTER, MetricType.THROUGHPUT))
     if name not in throughputs:
         raise Answer(Status.INVALID_ARGUMENT)
@@ -164,10 +145,12 @@ def _parse(context: MetricsContext, name: str) -> tuple[Request, bool]:
     return parsed
 
 
-@handles("NVPW_MetricsContext_GetMetricProperties_Begin", strict=False, note="The description is made from the name.")
+@handles(
+    "NVPW_MetricsContext_GetMetricProperties_Begin", takes=OLDER_PARAMS, note="The description is made from the name."
+)
 def get_properties(nvpw: Nvpw, call: Call, p: Params) -> None:
     context, memory = _context(call, p), call.memory
-    _step(call, context, commit=False)
+    _list(call, context).check(call, ListEvent.BEGIN)
     metrics, (request, burst) = context.metrics, _parse(context, memory.text(p.pMetricName))
     required, optional = metrics.dependencies(request)
     _, p.ppRawMetricDependencies = _begin(call, context, required)
@@ -189,19 +172,19 @@ def _rate(context: MetricsContext, request: Request, *, burst: bool) -> float:
     return peak * (instances if request.rollup == Rollup.SUM else 1)
 
 
-@handles("NVPW_MetricsContext_SetCounterData", strict=False)
+@handles("NVPW_MetricsContext_SetCounterData", takes=OLDER_PARAMS)
 def set_counter_data(nvpw: Nvpw, call: Call, p: Params) -> None:
     context, image = _context(call, p), open_counter_data(call, p.pCounterDataImage)
     context.check_image(call, image)
     context.selection = context.select(call, image, p.rangeIndex)
 
 
-@handles("NVPW_MetricsContext_SetUserData", strict=False)
+@handles("NVPW_MetricsContext_SetUserData", takes=OLDER_PARAMS)
 def set_user_data(nvpw: Nvpw, call: Call, p: Params) -> None:
     _context(call, p).user = UserData(p.frameDuration, p.regionDuration)
 
 
-@handles("NVPW_MetricsContext_EvaluateToGpuValues", strict=False)
+@handles("NVPW_MetricsContext_EvaluateToGpuValues", takes=OLDER_PARAMS)
 def evaluate(nvpw: Nvpw, call: Call, p: Params) -> None:
     context = _context(call, p)
     requests = [_parse(context, name) for name in call.memory.texts(p.ppMetricNames, p.numMetrics)]

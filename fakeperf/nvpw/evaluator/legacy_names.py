@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from fakeperf.nvpw.catalog import Metrics, MetricType, Request
+from fakeperf.nvidia.catalog import Metrics, MetricType, Request
 
 _PEAKS = ("burst", "sustained")
 _WINDOWS = ("active", "elapsed", "region", "frame")

@@ -2,18 +2,19 @@
 
 from fakeperf.core.call import Answer, Call
 from fakeperf.core.rules import NULL_POINTER
-from fakeperf.nvpw import rules as shared_rules
-from fakeperf.nvpw.catalog import Chip, Family
+from fakeperf.nvidia import rules as shared_rules
+from fakeperf.nvidia.catalog import Chip, Family
+from fakeperf.nvidia.evaluator import rules
+from fakeperf.nvidia.evaluator.evaluation import Evaluation
+from fakeperf.nvidia.images import Availability, open_counter_data, read_description
+from fakeperf.nvidia.structs.params import Params
+from fakeperf.nvidia.values import UserData
 from fakeperf.nvpw.config.chips import check_availability
-from fakeperf.nvpw.evaluator import rules
-from fakeperf.nvpw.evaluator.evaluation import Evaluation
 from fakeperf.nvpw.evaluator.requests import read_requests
-from fakeperf.nvpw.images import Availability, open_counter_data, read_description
+from fakeperf.nvpw.evaluator.states import UserMetrics
 from fakeperf.nvpw.library import Nvpw, flavour_of
-from fakeperf.nvpw.params import Params
 from fakeperf.nvpw.registry import handles
 from fakeperf.nvpw.status import Status
-from fakeperf.nvpw.values import UserData
 
 SCRATCH_SIZE = 564_400
 """About what the real library asks for."""
@@ -25,7 +26,7 @@ class MetricsEvaluator(Evaluation):
         super().__init__(chip, family)
         self.scratch = scratch
         self.knows_device = False
-        self.takes_user_metrics = False
+        self.user_metrics = UserMetrics()
 
 
 def evaluator_of(call: Call, p: Params) -> MetricsEvaluator:

@@ -3,16 +3,16 @@
 from collections.abc import Sequence
 
 from fakeperf.core.call import Answer, Call
-from fakeperf.nvpw import rules as shared_rules
-from fakeperf.nvpw.catalog import SUBMETRICS, Metric, MetricType
-from fakeperf.nvpw.evaluator import rules
+from fakeperf.nvidia import rules as shared_rules
+from fakeperf.nvidia.catalog import SUBMETRICS, Metric, MetricType
+from fakeperf.nvidia.evaluator import rules
+from fakeperf.nvidia.structs.params import Params
+from fakeperf.nvidia.values.describe import describe
 from fakeperf.nvpw.evaluator.lifecycle import evaluator_of
 from fakeperf.nvpw.evaluator.requests import element_layout, metric_type, read_request, read_requests, write_request
 from fakeperf.nvpw.library import Nvpw
-from fakeperf.nvpw.params import Params
 from fakeperf.nvpw.registry import handles
 from fakeperf.nvpw.status import Status
-from fakeperf.nvpw.values.describe import describe
 
 _OWN_WORDS = "The description is made from the name."
 

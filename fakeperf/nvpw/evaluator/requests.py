@@ -6,10 +6,10 @@ from functools import lru_cache
 from fakeperf.abi.layout import Layout
 from fakeperf.abi.memory import bounded
 from fakeperf.core.call import Answer, Call
-from fakeperf.nvpw import rules as shared_rules
-from fakeperf.nvpw.catalog import SUBMETRICS, Metrics, MetricType, Request, Rollup, Submetric
-from fakeperf.nvpw.evaluator import rules
-from fakeperf.nvpw.params import Params
+from fakeperf.nvidia import rules as shared_rules
+from fakeperf.nvidia.catalog import SUBMETRICS, Metrics, MetricType, Request, Rollup, Submetric
+from fakeperf.nvidia.evaluator import rules
+from fakeperf.nvidia.structs.params import Params
 from fakeperf.nvpw.status import Status
 from fakeperf.nvpw.tables import NVPW_TABLE
 

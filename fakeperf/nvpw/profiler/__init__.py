@@ -1,3 +1,3 @@
-"""The range profiler, in each of its spellings. Importing this registers the handlers."""
+"""The range profiler, as the graphics APIs spell it. Importing this registers the handlers."""
 
-from fakeperf.nvpw.profiler import cupti, data_images, graphics  # noqa: F401
+from fakeperf.nvpw.profiler import data_images, graphics  # noqa: F401

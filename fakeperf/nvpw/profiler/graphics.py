@@ -1,41 +1,49 @@
 """The range profiler as Vulkan, OpenGL, EGL, D3D11 and D3D12 spell it."""
 
 from functools import cache
-from typing import NamedTuple, NoReturn
+from typing import NamedTuple
 
 from fakeperf.abi.memory import MAX_BYTES, MAX_ELEMENTS, MAX_STRING, bounded
 from fakeperf.core.call import Answer, Call
 from fakeperf.core.rules import HANDLE_NULL
-from fakeperf.model.device import Gpu
-from fakeperf.model.submission import Submissions
-from fakeperf.nvpw import access
-from fakeperf.nvpw import rules as shared_rules
-from fakeperf.nvpw.catalog import Family
-from fakeperf.nvpw.images import open_counter_data
+from fakeperf.driver.device import Vendor
+from fakeperf.driver.queues import QueueId
+from fakeperf.driver.seat import Seat, held_in
+from fakeperf.driver.work import Queues
+from fakeperf.nvidia import access
+from fakeperf.nvidia import rules as shared_rules
+from fakeperf.nvidia.dialect import Dialect, Refusal
+from fakeperf.nvidia.images import open_counter_data
+from fakeperf.nvidia.profiler import rules
+from fakeperf.nvidia.profiler.session import RangeProfiler
+from fakeperf.nvidia.profiler.states import Event
+from fakeperf.nvidia.profiler.trace_buffer import Room, trace_buffer_size
+from fakeperf.nvidia.structs import sessions
+from fakeperf.nvidia.structs.data_images import check_scratch
+from fakeperf.nvidia.structs.params import Params, require_handles
+from fakeperf.nvidia.structs.sessions import AVAILABILITY_SIZE, copy_availability, read_range_name
+from fakeperf.nvpw import locating
 from fakeperf.nvpw.library import CURRENT_CONTEXTS, Flavour, Nvpw, flavour_of
-from fakeperf.nvpw.params import Params, require_handles
-from fakeperf.nvpw.profiler import rules
-from fakeperf.nvpw.profiler.data_images import check_scratch
-from fakeperf.nvpw.profiler.session import RangeProfiler, check_own_session, read_range_name
-from fakeperf.nvpw.profiler.states import Dialect, Event, State
-from fakeperf.nvpw.profiler.trace_buffer import Room, trace_buffer_size
 from fakeperf.nvpw.registry import handles
 from fakeperf.nvpw.status import Status
+from fakeperf.nvpw.support import REFUSALS, report_support
 
-_QUEUE_DIALECT = Dialect(
-    wrong_order=Status.INVALID_OBJECT_STATE,
-    no_session=Status.INVALID_OBJECT_STATE,
-    no_session_exceptions={Event.DECODE: Status.INVALID_ARGUMENT},
-    after_session=None,
-    already_open=Status.INVALID_OBJECT_STATE,
-    range_before_any_config=Status.INVALID_OBJECT_STATE,
-    wrong_image=Status.INVALID_ARGUMENT,
-    device_lost=Status.ERROR,
-)
-_CONTEXT_DIALECT = _QUEUE_DIALECT._replace(
-    no_session=Status.SUCCESS,
-    no_session_exceptions={Event.DECODE: Status.INVALID_ARGUMENT, Event.END_SESSION: Status.INVALID_CONTEXT_STATE},
-)
+_QUEUE_DIALECT: Dialect = {
+    Refusal.NO_SESSION: Status.INVALID_OBJECT_STATE,
+    Refusal.DECODE_WITH_NO_SESSION: Status.INVALID_ARGUMENT,
+    Refusal.END_WITH_NO_SESSION: Status.INVALID_OBJECT_STATE,
+    Refusal.ALREADY_OPEN: Status.INVALID_OBJECT_STATE,
+    Refusal.WRONG_ORDER: Status.INVALID_OBJECT_STATE,
+    Refusal.RANGE_OUTSIDE_PASS: Status.INVALID_OBJECT_STATE,
+    Refusal.NO_TRACE_BUFFER: Status.INSUFFICIENT_SPACE,
+    Refusal.WRONG_IMAGE: Status.INVALID_ARGUMENT,
+    Refusal.DEVICE_LOST: Status.ERROR,
+}
+_CONTEXT_DIALECT: Dialect = {
+    **_QUEUE_DIALECT,
+    Refusal.NO_SESSION: Status.SUCCESS,
+    Refusal.END_WITH_NO_SESSION: Status.INVALID_CONTEXT_STATE,
+}
 _COMMAND_BUFFER = 2
 """The place of the field that Vulkan and D3D12 name differently."""
 _FOREVER = 0xFFFF_FFFF
@@ -59,39 +67,43 @@ def _on_queue(verb: str) -> list[str]:
     return [f"NVPW_{{}}_Profiler_{owner}_{verb}" for owner in ("Queue", "GraphicsContext", "DeviceContext")]
 
 
-class _Profilers(dict[int, RangeProfiler]):
+def _profilers(process: object) -> dict[tuple[Flavour, int], RangeProfiler]:
     """By queue or context."""
-
-    def __init__(self, computer: object = None) -> None:
-        super().__init__()
+    return {}
 
 
 def _profiler(nvpw: Nvpw, call: Call, p: Params) -> RangeProfiler:
     flavour, field, dialect = _spelling(call.function)
     queue = getattr(p, field) if field else CURRENT_CONTEXTS[flavour]
-    profilers = call.process.library(_Profilers)
-    if profiler := profilers.get(queue):
+    profilers = call.process.state(_profilers)
+    if profiler := profilers.get((flavour, queue)):
         return profiler
     if field:
         require_handles(call, p, field)
     else:
-        nvpw.current_context_gpu(call, flavour)
-    profilers[queue] = RangeProfiler(nvpw, call.process.library(Submissions), queue, Family.GRAPHICS, dialect)
-    return profilers[queue]
+        locating.of_current_context(nvpw, call, flavour)
+    profilers[flavour, queue] = RangeProfiler(call.process, QueueId(flavour.api, queue), dialect)
+    return profilers[flavour, queue]
 
 
-def _supported_gpu(nvpw: Nvpw, call: Call, p: Params) -> Gpu:
+def _locate(nvpw: Nvpw, call: Call, p: Params) -> locating.Location:
+    """Ends the call unless the GPU can be profiled."""
     flavour, field, _ = _spelling(call.function)
     if field:
         require_handles(call, p, field, *["device"] * (flavour is Flavour.VK))
         nvpw.require_driver(call, flavour)
-        known = nvpw.physical_devices.gpu_for(p.physicalDevice) if flavour is Flavour.VK else nvpw.last_direct3d_gpu
-        gpu = known or nvpw.gpus[0]
+    profiler = _profiler(nvpw, call, p)
+    if profiler.in_session:
+        location = locating.Location(profiler.seat.gpu)
+    elif flavour is Flavour.VK:
+        location = locating.of_vulkan_queue(nvpw, p.instance, p.physicalDevice, p.device, p.queue)
+    elif field:
+        location = locating.of_direct3d_queue(nvpw, profiler.queue_id.handle, profiler.last_gpu)
     else:
-        gpu = nvpw.current_context_gpu(call, flavour)
-    if not gpu.device.graphics_profiling:
+        location = locating.of_current_context(nvpw, call, flavour)
+    if location.gpu.device.vendor is not Vendor.NVIDIA or not location.gpu.device.graphics_profiling:
         raise Answer(Status.UNSUPPORTED_GPU)
-    return gpu
+    return location
 
 
 @handles("NVPW_{}_Profiler_IsGpuSupported")
@@ -99,7 +111,7 @@ def is_gpu_supported(nvpw: Nvpw, call: Call, p: Params) -> None:
     flavour, field, _ = _spelling(call.function)
     nvpw.require_driver(call, flavour, Status.DRIVER_NOT_LOADED if field else Status.INVALID_ARGUMENT)
     gpu = nvpw.gpu(call, p.deviceIndex)
-    access.report_support(call, p, gpu, gpu.device.graphics_profiling)
+    report_support(call, p, gpu, gpu.device.graphics_profiling)
 
 
 @handles("NVPW_{}_Profiler_CalcTraceBufferSize")
@@ -114,14 +126,14 @@ def calculate_trace_buffer_size(nvpw: Nvpw, call: Call, p: Params) -> None:
 @handles(*_on_queue("GetCounterAvailability"))
 def get_counter_availability(nvpw: Nvpw, call: Call, p: Params) -> Status | None:
     if not p.pCounterAvailabilityImage:
-        p.counterAvailabilityImageSize = access.AVAILABILITY_SIZE
+        p.counterAvailabilityImageSize = AVAILABILITY_SIZE
         return None
-    gpu = _supported_gpu(nvpw, call, p)
-    if gpu.owner in call.process.sessions:
+    gpu, possible = _locate(nvpw, call, p)
+    if held_in(call.process, gpu):
         call.flag(rules.AVAILABILITY_IN_SESSION, "came during a session")
-    if gpu.owner is not None:
+    if not gpu.lease.is_free():
         return Status.RESOURCE_UNAVAILABLE
-    access.copy_availability(call, p, gpu)
+    copy_availability(call, p, gpu, possible)
     return None
 
 
@@ -134,14 +146,13 @@ def begin_session(nvpw: Nvpw, call: Call, p: Params) -> Status | None:
         bounded("traceBufferSize", p.traceBufferSize, MAX_BYTES),
         bounded("maxRangesPerPass", p.maxRangesPerPass, MAX_ELEMENTS),
     )
-    gpu, profiler = _supported_gpu(nvpw, call, p), _profiler(nvpw, call, p)
-    profiler.admit(call, Event.BEGIN_SESSION)
-    check_own_session(call, gpu)
-    if refusal := access.refusal(call, gpu):
-        return refusal
+    seat, profiler = Seat(call, *_locate(nvpw, call, p)), _profiler(nvpw, call, p)
+    profiler.check(call, Event.BEGIN_SESSION)
+    if obstacle := access.obstacle_to_session(call, seat.gpu):
+        return REFUSALS[obstacle]
     if not (room.trace_buffers and room.trace_bytes):
         call.flag(shared_rules.BAD_VALUE, f"was given {room.trace_buffers} trace buffers of {room.trace_bytes} bytes")
-    profiler.begin_session(call, gpu, room)
+    profiler.begin_session(call, seat, room)
     return None
 
 
@@ -153,7 +164,7 @@ def end_session(nvpw: Nvpw, call: Call, p: Params) -> None:
 
 @handles(*_on_queue("SetConfig"))
 def set_config(nvpw: Nvpw, call: Call, p: Params) -> None:
-    _profiler(nvpw, call, p).set_config(call, p, resumable=True)
+    sessions.set_config(call, p, _profiler(nvpw, call, p), resumable=True)
 
 
 @handles(*_on_queue("ClearConfig"))
@@ -163,7 +174,7 @@ def clear_config(nvpw: Nvpw, call: Call, p: Params) -> None:
 
 @handles(*_on_queue("BeginPass"))
 def begin_pass(nvpw: Nvpw, call: Call, p: Params) -> None:
-    _profiler(nvpw, call, p).begin_pass(call, Status.INSUFFICIENT_SPACE)
+    _profiler(nvpw, call, p).begin_pass(call)
 
 
 @handles(*_on_queue("EndPass"))
@@ -181,27 +192,26 @@ def pop_on_queue(nvpw: Nvpw, call: Call, p: Params) -> None:
     _profiler(nvpw, call, p).pop(call)
 
 
-def _null_command_buffer(call: Call) -> NoReturn:
-    raise call.refuse(HANDLE_NULL, Status.INVALID_ARGUMENT, "was given a null command buffer")
+def _record(call: Call, p: Params, name: str | None) -> None:
+    if not p[_COMMAND_BUFFER]:
+        raise call.refuse(HANDLE_NULL, Status.INVALID_ARGUMENT, "was given a null command buffer")
+    call.process.state(Queues).record(call, flavour_of(call.function).api, p[_COMMAND_BUFFER], name)
 
 
 @handles("NVPW_VK_Profiler_CommandBuffer_PushRange", "NVPW_D3D12_Profiler_CommandList_PushRange")
 def record_push(nvpw: Nvpw, call: Call, p: Params) -> None:
-    name = read_range_name(call, p, Status.INVALID_ARGUMENT)
-    call.process.library(Submissions).recording(p[_COMMAND_BUFFER] or _null_command_buffer(call)).push(
-        name, call.origin
-    )
+    _record(call, p, read_range_name(call, p, Status.INVALID_ARGUMENT))
 
 
 @handles("NVPW_VK_Profiler_CommandBuffer_PopRange", "NVPW_D3D12_Profiler_CommandList_PopRange")
 def record_pop(nvpw: Nvpw, call: Call, p: Params) -> None:
-    call.process.library(Submissions).recording(p[_COMMAND_BUFFER] or _null_command_buffer(call)).pop(call.origin)
+    _record(call, p, None)
 
 
 @handles(*_on_queue("DecodeCounters"))
 def decode_counters(nvpw: Nvpw, call: Call, p: Params) -> None:
     profiler = _profiler(nvpw, call, p)
-    profiler.admit(call, Event.DECODE)
+    profiler.fire(call, Event.DECODE)
     image = open_counter_data(call, p.pCounterDataImage, p.counterDataImageSize)
     check_scratch(call, p, image)
     p.numRangesDropped = p.numTraceBytesDropped = p.onePassCollected = p.allPassesCollected = 0
@@ -218,7 +228,7 @@ def service_pending_operations(nvpw: Nvpw, call: Call, p: Params) -> None:
     profiler = _profiler(nvpw, call, p)
     ended_before = profiler.sessions_ended
     p.timeoutExpired = False
-    if profiler.state is State.NO_SESSION:
+    if not profiler.in_session:
         if ended_before:
             return  # The service thread started too late to see its session.
         raise call.refuse(rules.NO_SESSION, Status.INVALID_OBJECT_STATE, "came before any session on this queue")

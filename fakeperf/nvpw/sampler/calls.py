@@ -3,35 +3,49 @@
 from fakeperf.abi.layout import align
 from fakeperf.abi.memory import bounded
 from fakeperf.core.call import Answer, Call
-from fakeperf.model.device import Gpu
-from fakeperf.nvpw import access
-from fakeperf.nvpw import rules as shared_rules
-from fakeperf.nvpw.config.image_queries import sample_size
+from fakeperf.core.process import Process
+from fakeperf.driver.gpu import Gpu
+from fakeperf.nvidia import access
+from fakeperf.nvidia import rules as shared_rules
+from fakeperf.nvidia.dialect import Refusal
+from fakeperf.nvidia.images import CounterData
+from fakeperf.nvidia.sampler import rules
+from fakeperf.nvidia.sampler.decode import room_in, store
+from fakeperf.nvidia.sampler.record_buffer import count, window
+from fakeperf.nvidia.sampler.session import Event, Sampler, Setup, Source
+from fakeperf.nvidia.sampler.sizes import sample_size
+from fakeperf.nvidia.state import Nvidia
+from fakeperf.nvidia.structs.params import Params
 from fakeperf.nvpw.config.rules import INDEX_PAST_END
-from fakeperf.nvpw.images import CounterData
 from fakeperf.nvpw.library import Nvpw
-from fakeperf.nvpw.params import Params
-from fakeperf.nvpw.profiler.session import check_own_session
 from fakeperf.nvpw.registry import handles
-from fakeperf.nvpw.sampler import rules
-from fakeperf.nvpw.sampler.decode import room_in, store
 from fakeperf.nvpw.sampler.devices import BUFFER_STEP, LARGEST_BUFFER, check_made_for, chip_of, gpu_of, read_config
 from fakeperf.nvpw.sampler.images import open_samples
-from fakeperf.nvpw.sampler.record_buffer import count, window
-from fakeperf.nvpw.sampler.session import Event, Sampler, Samplers, Setup, Source
 from fakeperf.nvpw.status import Status
+from fakeperf.nvpw.support import REFUSALS
 
 _END_TIMESTAMP_REACHED, _ALL_GIVEN_BYTES_READ, _COUNTER_DATA_FULL, _END_OF_RECORDS = range(1, 5)
 _INFERRED = "Inferred from the header."
+_DIALECT = {
+    Refusal.NO_SESSION: Status.INVALID_CONTEXT_STATE,
+    Refusal.ALREADY_OPEN: Status.INVALID_OBJECT_STATE,
+    Refusal.WRONG_ORDER: Status.INVALID_OBJECT_STATE,
+    Refusal.RANGE_UNDECODED: Status.ERROR,
+    Refusal.DEVICE_LOST: Status.ERROR,
+}
+
+
+def _samplers(process: Process) -> dict[Gpu, Sampler]:
+    return {gpu: Sampler(process.computer, gpu, _DIALECT) for gpu in process.state(Nvidia).gpus}
 
 
 def _sampler(nvpw: Nvpw, call: Call, p: Params) -> Sampler:
-    return call.process.library(Samplers).of(gpu_of(nvpw, call, p))
+    return call.process.state(_samplers)[gpu_of(nvpw, call, p)]
 
 
 def _reader(nvpw: Nvpw, call: Call, p: Params) -> Sampler:
     sampler = _sampler(nvpw, call, p)
-    sampler.admit(call, Event.READ)
+    sampler.fire(call, Event.READ)
     return sampler
 
 
@@ -61,32 +75,28 @@ def _setup(call: Call, p: Params, gpu: Gpu) -> Setup:
 def begin_session(nvpw: Nvpw, call: Call, p: Params) -> None:
     sampler = _sampler(nvpw, call, p)
     setup = _setup(call, p, sampler.gpu)
-    sampler.admit(call, Event.BEGIN)
-    check_own_session(call, sampler.gpu)
-    if refusal := access.refusal(call, sampler.gpu):
-        raise Answer(refusal)
+    sampler.check(call, Event.BEGIN)
+    if obstacle := access.obstacle_to_session(call, sampler.gpu):
+        raise Answer(REFUSALS[obstacle])
     sampler.begin(call, setup)
 
 
 @handles("NVPW_GPU_PeriodicSampler_EndSession")
 def end_session(nvpw: Nvpw, call: Call, p: Params) -> None:
-    sampler = _sampler(nvpw, call, p)
-    sampler.admit(call, Event.END)
-    call.end_session(sampler)
-    sampler.abandon()
+    _sampler(nvpw, call, p).end(call)
 
 
 @handles("NVPW_GPU_PeriodicSampler_SetConfig")
 def set_config(nvpw: Nvpw, call: Call, p: Params) -> None:
     sampler = _sampler(nvpw, call, p)
-    following, config = sampler.admit(call, Event.SET_CONFIG), read_config(call, p, sampler.gpu)
+    sampler.check(call, Event.SET_CONFIG)
+    config = read_config(call, p, sampler.gpu)
     if p.passIndex >= len(config.passes):
         message = f"was given passIndex {p.passIndex}, and there are {len(config.passes)} passes"
         raise call.refuse(INDEX_PAST_END, Status.INVALID_ARGUMENT, message)
     if len(config.passes) > 1:
         call.flag(rules.SEVERAL_PASSES, f"was given a config of {len(config.passes)} passes")
-    sampler.configure(config.passes[p.passIndex], sample_size(chip_of(nvpw, sampler.gpu), config, p.passIndex))
-    sampler.state = following
+    sampler.configure(call, config.passes[p.passIndex], sample_size(chip_of(nvpw, sampler.gpu), config, p.passIndex))
 
 
 @handles("NVPW_GPU_PeriodicSampler_StartSampling")
@@ -172,7 +182,7 @@ def decode(nvpw: Nvpw, call: Call, p: Params) -> None:
     unread = buffer.unread()
     kept = unread if room is None else window(unread, 0, room)
     consumed = count(kept if getattr(p, "doNotDropSamples", False) else unread)
-    store(nvpw, call, sampler, image, kept, zero_start=False)
+    store(call, sampler, image, kept, zero_start=False)
     p.numRangesDecoded = int(_consume(sampler, consumed))
     buffer.free(buffer.read - buffer.freed)
     p.recordBufferOverflow, p.numSamplesMerged = buffer.overflow, 0
@@ -192,6 +202,6 @@ def decode_v3(nvpw: Nvpw, call: Call, p: Params) -> None:
         limits[_COUNTER_DATA_FULL] = skipped + room
     p.decodeStopReason = min(limits, key=limits.__getitem__)
     consumed = limits[p.decodeStopReason]
-    store(nvpw, call, sampler, image, window(unread, skipped, consumed), zero_start=True)
+    store(call, sampler, image, window(unread, skipped, consumed), zero_start=True)
     _consume(sampler, consumed)
     p.numSamplesMerged, p.numBytesConsumed = 0, consumed * sampler.buffer.record_size

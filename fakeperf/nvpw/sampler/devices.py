@@ -4,17 +4,19 @@ from fakeperf.abi.layout import align
 from fakeperf.abi.memory import bounded
 from fakeperf.core.call import Answer, Call
 from fakeperf.core.errors import quote
-from fakeperf.model.device import Gpu
-from fakeperf.nvpw import access, rules
-from fakeperf.nvpw.catalog import Chip, Family
-from fakeperf.nvpw.config.image_queries import sample_size
+from fakeperf.driver.gpu import Gpu
+from fakeperf.nvidia import access, rules
+from fakeperf.nvidia.catalog import Chip, Family
+from fakeperf.nvidia.images import Config, read_description
+from fakeperf.nvidia.sampler.session import Source
+from fakeperf.nvidia.sampler.sizes import sample_size
+from fakeperf.nvidia.structs.params import Params
+from fakeperf.nvidia.structs.sessions import AVAILABILITY_SIZE, copy_availability
 from fakeperf.nvpw.config.listing import fill
-from fakeperf.nvpw.images import Config, read_description
 from fakeperf.nvpw.library import Nvpw
-from fakeperf.nvpw.params import Params
 from fakeperf.nvpw.registry import handles
-from fakeperf.nvpw.sampler.session import Source
 from fakeperf.nvpw.status import Status
+from fakeperf.nvpw.support import REFUSALS, SUPPORTED, report_support
 
 BUFFER_STEP = 1 << 16
 LARGEST_BUFFER = (1 << 32) - BUFFER_STEP
@@ -48,7 +50,8 @@ def read_config(call: Call, p: Params, gpu: Gpu) -> Config:
 
 @handles("NVPW_GPU_PeriodicSampler_IsGpuSupported")
 def is_gpu_supported(nvpw: Nvpw, call: Call, p: Params) -> None:
-    access.report_support(call, p, gpu_of(nvpw, call, p), architecture_supported=True)
+    p.vGpuSupportLevel = report_support(call, p, gpu_of(nvpw, call, p), architecture_supported=True)
+    p.confidentialComputeSupportLevel = SUPPORTED
 
 
 @handles("NVPW_GPU_PeriodicSampler_IsRecordBufferKeepLatestModeSupported")
@@ -67,11 +70,11 @@ def get_trigger_sources(nvpw: Nvpw, call: Call, p: Params) -> None:
 def get_counter_availability(nvpw: Nvpw, call: Call, p: Params) -> int | None:
     gpu = gpu_of(nvpw, call, p)
     if not p.pCounterAvailabilityImage:
-        p.counterAvailabilityImageSize = access.AVAILABILITY_SIZE
-    elif refusal := access.refusal(call, gpu):
-        return refusal
+        p.counterAvailabilityImageSize = AVAILABILITY_SIZE
+    elif obstacle := access.obstacle(call, gpu):
+        return REFUSALS[obstacle]
     else:
-        access.copy_availability(call, p, gpu)
+        copy_availability(call, p, gpu)
     return None
 
 

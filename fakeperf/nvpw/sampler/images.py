@@ -3,13 +3,13 @@
 import numpy as np
 
 from fakeperf.core.call import Answer, Call
-from fakeperf.nvpw import rules
-from fakeperf.nvpw.catalog import Family
-from fakeperf.nvpw.images import CounterData, Mode, Prefix, Shape, open_counter_data, read_description
-from fakeperf.nvpw.images.access import check_alignment
+from fakeperf.nvidia import rules
+from fakeperf.nvidia.catalog import Family
+from fakeperf.nvidia.images import CounterData, ImageShape, Mode, Prefix, open_counter_data, read_description
+from fakeperf.nvidia.images.access import check_alignment
+from fakeperf.nvidia.profiler.rules import NO_SUCH_RANGE
+from fakeperf.nvidia.structs.params import Params, read_struct
 from fakeperf.nvpw.library import Nvpw
-from fakeperf.nvpw.params import Params, read_struct
-from fakeperf.nvpw.profiler.rules import NO_SUCH_RANGE
 from fakeperf.nvpw.registry import handles
 from fakeperf.nvpw.sampler.devices import check_made_for, gpu_of
 from fakeperf.nvpw.status import Status
@@ -17,14 +17,14 @@ from fakeperf.nvpw.status import Status
 _MODES = (Mode.LINEAR_SAMPLES, Mode.CIRCULAR_SAMPLES)
 
 
-def _shape(nvpw: Nvpw, call: Call, p: Params) -> Shape:
+def _shape(nvpw: Nvpw, call: Call, p: Params) -> ImageShape:
     gpu = gpu_of(nvpw, call, p)
-    options = read_struct(call, "NVPW_GPU_PeriodicSampler_CounterDataImageOptions", p.pOptions, strict=True)
+    options = read_struct(call, "NVPW_GPU_PeriodicSampler_CounterDataImageOptions", p.pOptions, checks_header=True)
     prefix = read_description(call, Prefix, options.pCounterDataPrefix, options.counterDataPrefixSize)
     check_made_for(call, gpu, "prefix", prefix.chip)
     if options.appendMode >= len(_MODES):
         raise call.refuse(rules.BAD_VALUE, Status.INVALID_ARGUMENT, f"was given appendMode {options.appendMode}")
-    return Shape(prefix.chip, prefix.counters, Family.GRAPHICS, _MODES[options.appendMode], options.maxSamples)
+    return ImageShape(prefix.chip, prefix.counters, Family.GRAPHICS, _MODES[options.appendMode], options.maxSamples)
 
 
 @handles("NVPW_GPU_PeriodicSampler_CounterDataImage_CalculateSize")

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from fakeperf.contract.capture import host
 from fakeperf.contract.capture.pass_probe import PassProbe
-from fakeperf.nvpw.catalog import SUFFIXES, Activity, Catalogs, Family, MetricType
+from fakeperf.nvidia.catalog import SUFFIXES, Activity, Catalogs, Family, MetricType
 
 RECORDING = Path(__file__).parents[3] / "fixtures" / "recordings" / "nvpw-catalogs.json.gz"
 CATALOGS = (("GA102", Family.GRAPHICS), ("GH100", Family.COMPUTE))

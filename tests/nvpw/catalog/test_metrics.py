@@ -2,7 +2,7 @@ import math
 
 import pytest
 
-from fakeperf.nvpw.catalog import PLACEHOLDER, SUFFIXES, Catalogs, Family, MetricType, Request, Rollup, Submetric
+from fakeperf.nvidia.catalog import PLACEHOLDER, SUFFIXES, Catalogs, Family, MetricType, Request, Rollup, Submetric
 from tests.nvpw.catalog.record import CATALOGS, load
 
 GA102 = Catalogs().chip("GA102")

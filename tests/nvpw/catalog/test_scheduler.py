@@ -1,7 +1,7 @@
 import pytest
 
-from fakeperf.nvpw.catalog import PLACEHOLDER, Catalogs, Family
-from fakeperf.nvpw.catalog.scheduler import Constraints, members
+from fakeperf.nvidia.catalog import PLACEHOLDER, Catalogs, Family
+from fakeperf.nvidia.catalog.scheduler import Constraints, members
 from tests.nvpw.catalog.record import CATALOGS, load, raw_positions
 
 RECORDED = load()

@@ -4,8 +4,8 @@ import shutil
 
 import pytest
 
-from fakeperf.nvpw.catalog import CatalogError, Catalogs, Family, MetricType, files
-from fakeperf.nvpw.catalog.store import SHIPPED
+from fakeperf.nvidia.catalog import CatalogError, Catalogs, Family, MetricType, files
+from fakeperf.nvidia.catalog.store import SHIPPED
 
 CHIPS = files.read(SHIPPED / files.INDEX)["chips"]
 

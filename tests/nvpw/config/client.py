@@ -3,9 +3,9 @@
 import ctypes
 
 from fakeperf.binding import buffer
-from fakeperf.nvpw.catalog import Catalogs, Family
+from fakeperf.nvidia.catalog import Catalogs, Family
+from fakeperf.nvidia.images import Availability
 from fakeperf.nvpw.client import raw_requests
-from fakeperf.nvpw.images import Availability
 from tests.support import status
 
 OK, ERROR, INVALID, WRONG_STATE = "SUCCESS", "ERROR", "INVALID_ARGUMENT", "INVALID_CONTEXT_STATE"

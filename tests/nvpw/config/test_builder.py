@@ -2,10 +2,10 @@ import ctypes
 
 import pytest
 
+from fakeperf.nvidia.images import Prefix
+from fakeperf.nvidia.images.descriptions import parse
+from fakeperf.nvidia.images.header import HEADER
 from fakeperf.nvpw.client import raw_requests
-from fakeperf.nvpw.images import Prefix
-from fakeperf.nvpw.images.descriptions import parse
-from fakeperf.nvpw.images.header import HEADER
 from tests.nvpw.config.client import ERROR, INVALID, OK, PCIE, SASS, TIME, UNKNOWN, Handle, counter_requests
 from tests.support import rules, status
 

@@ -3,7 +3,7 @@ import ctypes
 import pytest
 
 from fakeperf.binding import buffer
-from fakeperf.nvpw.catalog import PLACEHOLDER
+from fakeperf.nvidia.catalog import PLACEHOLDER
 from tests.nvpw.config.client import ERROR, INSTRUCTIONS, INVALID, L2, OK, PCIE, TIME, UNKNOWN, Config
 from tests.support import rules, status
 

@@ -1,7 +1,7 @@
 import pytest
 
 from fakeperf.binding import buffer, text, texts
-from fakeperf.nvpw.catalog import Family
+from fakeperf.nvidia.catalog import Family
 from fakeperf.nvpw.library import Flavour
 from tests.nvpw.config.client import (
     ERROR,

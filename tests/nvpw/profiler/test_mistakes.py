@@ -3,7 +3,7 @@
 import pytest
 
 from fakeperf.binding import buffer
-from fakeperf.model.recording import MAX_DEPTH
+from fakeperf.driver.recording import MAX_DEPTH
 from tests.nvpw.profiler.rig import CYCLES, TIME, Rig
 from tests.support import rules, status
 

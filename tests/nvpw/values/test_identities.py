@@ -4,14 +4,14 @@ import math
 
 import pytest
 
-from fakeperf.model.nvidia_devices import NVIDIA_DEVICES
+from fakeperf.driver.nvidia_devices import NVIDIA_DEVICES
 from fakeperf.model.workload import Workload
+from fakeperf.nvidia.catalog import Catalogs, Family, MetricType
+from fakeperf.nvidia.catalog.grammar import SUFFIXES
+from fakeperf.nvidia.values import Readings, UserData, formula
+from fakeperf.nvidia.values.collect import collect, meanings_on
+from fakeperf.nvidia.values.formulas import divide
 from fakeperf.nvpw import client
-from fakeperf.nvpw.catalog import Catalogs, Family, MetricType
-from fakeperf.nvpw.catalog.grammar import SUFFIXES
-from fakeperf.nvpw.values import Readings, UserData, formula
-from fakeperf.nvpw.values.collect import collect, meanings_on
-from fakeperf.nvpw.values.formulas import divide
 
 TIME = "gpu__time_duration.sum"
 

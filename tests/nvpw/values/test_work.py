@@ -3,8 +3,8 @@
 import pytest
 
 from fakeperf import Machine
+from fakeperf.driver.nvidia_devices import NVIDIA_DEVICES
 from fakeperf.machine.apis import catalogs
-from fakeperf.model.nvidia_devices import NVIDIA_DEVICES
 from fakeperf.nvpw import client
 
 WORK = {

@@ -1,0 +1,100 @@
+"""Ties handlers to the names of functions, and does to each argument what its declared kind says."""
+
+from collections.abc import Callable, Iterable, Sequence
+from itertools import chain
+from typing import Any, NamedTuple, TypeVar
+
+from fakeperf.abi.table import Abi
+from fakeperf.core.call import Call
+from fakeperf.core.surface import Function
+
+Handler = Callable[..., int | None]
+Registered = TypeVar("Registered", bound=Handler)
+Step = Callable[[Any, Call, Any, str], Any]
+"""Gets the library's state, the call, an argument, and that argument's name."""
+
+
+class Site(NamedTuple):
+    """One function that a handler serves, in one version."""
+
+    abi: Abi
+    function: str
+    siblings: Sequence[str]
+    """Every name that the handler is registered under."""
+
+
+class Kind(NamedTuple):
+    """How an argument is checked and decoded. A step refuses the call by raising."""
+
+    decode: Step | None = None
+    """Gives what the handler gets. Arguments are decoded from left to right."""
+    screen: Step | None = None
+    """A check that comes before any argument is decoded."""
+    enclose: Callable[[Handler, Site], Handler] | None = None
+    """For a kind that wraps the whole handler, such as a struct that is written back."""
+
+
+PLAIN = Kind()
+"""A number, a pointer as an int, or a struct as bytes."""
+
+
+class _Entry(NamedTuple):
+    handler: Handler
+    takes: Sequence[Kind]
+    note: str
+
+
+class Registry:
+    """A library's handlers. `spell` gives the names that a registered one stands for; `takes` is their default."""
+
+    def __init__(self, spell: Callable[[str], Iterable[str]] = lambda name: [name], takes: Sequence[Kind] = ()) -> None:
+        self._spell = spell
+        self._usual_kinds = takes
+        self._entries: dict[str, _Entry] = {}
+        self._names: dict[Handler, list[str]] = {}
+
+    def __call__(
+        self, *names: str, takes: Sequence[Kind] | None = None, note: str = ""
+    ) -> Callable[[Registered], Registered]:
+        """A decorator. `takes` has the kinds of the first arguments, and the rest are plain."""
+
+        def register(handler: Registered) -> Registered:
+            entry = _Entry(handler, self._usual_kinds if takes is None else takes, note)
+            for name in chain.from_iterable(map(self._spell, names)):
+                if self._entries.setdefault(name, entry) is not entry:
+                    raise ValueError(f"{name} has two handlers")
+                self._names.setdefault(handler, []).append(name)
+            return handler
+
+        return register
+
+    def functions(self, abi: Abi, registered_as: Callable[[str], str] = str) -> dict[str, Function]:
+        """Each function of `abi` that has a handler."""
+        entries = {name: self._entries.get(registered_as(name)) for name in sorted(abi.functions)}
+        return {
+            name: Function(name, _bind(entry, Site(abi, name, self._names[entry.handler])), note=entry.note)
+            for name, entry in entries.items()
+            if entry
+        }
+
+
+def _bind(entry: _Entry, site: Site) -> Handler:
+    handler = entry.handler
+    for kind in entry.takes:
+        handler = kind.enclose(handler, site) if kind.enclose else handler
+    if not any(kind.decode or kind.screen for kind in entry.takes):
+        return handler
+    declared = site.abi.signature(site.function).arguments[: len(entry.takes)]
+    kinds = list(enumerate(zip(entry.takes, (argument.name for argument in declared), strict=True)))
+    screens = [(place, kind.screen, name) for place, (kind, name) in kinds if kind.screen]
+    decoders = [(place, kind.decode, name) for place, (kind, name) in kinds if kind.decode]
+
+    def decoded(state: Any, call: Call, *arguments: Any) -> int | None:
+        for place, screen, name in screens:
+            screen(state, call, arguments[place], name)
+        values = list(arguments)
+        for place, decode, name in decoders:
+            values[place] = decode(state, call, values[place], name)
+        return handler(state, call, *values)
+
+    return decoded

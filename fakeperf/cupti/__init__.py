@@ -1,0 +1,1 @@
+"""CUPTI's profiling calls."""

@@ -1,0 +1,95 @@
+"""CUPTI's calls from before a session: starting up, asking about devices, and making images."""
+
+from fakeperf.core.call import Call
+from fakeperf.core.presets import Preset
+from fakeperf.cupti.library import Cupti, handles
+from fakeperf.cupti.status import Result
+from fakeperf.driver.queues import Api
+from fakeperf.driver.seat import first_free, held_in
+from fakeperf.nvidia.catalog import Family
+from fakeperf.nvidia.profiler.rules import AVAILABILITY_IN_SESSION
+from fakeperf.nvidia.rules import DEVICE_INDEX
+from fakeperf.nvidia.structs import data_images
+from fakeperf.nvidia.structs.params import Params
+from fakeperf.nvidia.structs.sessions import AVAILABILITY_SIZE, copy_availability
+
+_UNSUPPORTED, _DISABLED, _SUPPORTED = 1, 2, 3
+_IMAGE_OPTIONS = "CUpti_Profiler_CounterDataImageOptions"
+
+
+@handles("cuptiGetResultString", takes=())
+def get_result_string(cupti: Cupti, call: Call, result: int, text: int) -> Result | None:
+    name = call.surface.status_names.get(result)
+    call.memory.write_value(text, "P", call.memory.constant_text(name or "<unknown>"))
+    return None if name else Result.INVALID_PARAMETER
+
+
+@handles("cuptiProfilerInitialize")
+def initialize(cupti: Cupti, call: Call, p: Params) -> Result | None:
+    if not cupti.nvidia.gpus:
+        return Result.UNKNOWN
+    cupti.initialized = cupti.nvidia.target_initialized = True
+    cupti.nvidia.drivers.add(Api.CUDA)
+    return None
+
+
+@handles("cuptiProfilerDeInitialize")
+def deinitialize(cupti: Cupti, call: Call, p: Params) -> None:
+    cupti.initialized = False
+
+
+@handles("cuptiProfilerCounterDataImageCalculateSize")
+def calculate_image_size(cupti: Cupti, call: Call, p: Params) -> None:
+    cupti.require_initialized(call)
+    data_images.calculate_size(call, p, _IMAGE_OPTIONS, Family.COMPUTE)
+
+
+@handles("cuptiProfilerCounterDataImageInitialize")
+def initialize_image(cupti: Cupti, call: Call, p: Params) -> None:
+    cupti.require_initialized(call)
+    data_images.initialize(call, p, _IMAGE_OPTIONS, Family.COMPUTE, too_short=Result.INVALID_PARAMETER)
+
+
+@handles("cuptiProfilerCounterDataImageCalculateScratchBufferSize")
+def calculate_scratch_size(cupti: Cupti, call: Call, p: Params) -> None:
+    cupti.require_initialized(call)
+    data_images.calculate_scratch_size(call, p)
+
+
+@handles("cuptiProfilerCounterDataImageInitializeScratchBuffer")
+def initialize_scratch(cupti: Cupti, call: Call, p: Params) -> None:
+    cupti.require_initialized(call)
+    data_images.initialize_scratch(call, p)
+
+
+@handles("cuptiProfilerDeviceSupported")
+def device_supported(cupti: Cupti, call: Call, p: Params) -> None:
+    cupti.require_initialized(call)
+    if not 0 <= p.cuDevice < len(cupti.nvidia.gpus):
+        raise call.refuse(DEVICE_INDEX, Result.INVALID_DEVICE, f"was given cuDevice {p.cuDevice}")
+    gpu = cupti.nvidia.gpus[p.cuDevice]
+    cupti.nvidia.asked_about.add(gpu)
+    p.architecture = _UNSUPPORTED if call.preset(Preset.UNSUPPORTED_GPU, gpu.index) else _SUPPORTED
+    p.vGpu = _DISABLED if call.preset(Preset.VGPU, gpu.index) else _SUPPORTED
+    p.sli = p.confidentialCompute = p.cmp = p.wsl = _SUPPORTED
+    p.isSupported = min(p.architecture, p.vGpu)
+
+
+@handles("cuptiProfilerGetCounterAvailability")
+def get_counter_availability(cupti: Cupti, call: Call, p: Params) -> Result | None:
+    cupti.require_initialized(call)
+    context = cupti.context(call, p.ctx)
+    if not p.pCounterAvailabilityImage:
+        p.counterAvailabilityImageSize = AVAILABILITY_SIZE
+        return None
+    possible = cupti.possible_gpus(context)
+    if not p.ctx and context.in_session and context.queue.thread != call.thread:
+        # Another thread's session says nothing of this thread's context.
+        possible = cupti.nvidia.gpus
+    gpu = first_free(possible)
+    if held_in(call.process, gpu):
+        raise call.refuse(AVAILABILITY_IN_SESSION, Result.INVALID_PARAMETER, "came during a session")
+    if not gpu.lease.is_free():
+        return Result.HARDWARE_BUSY
+    copy_availability(call, p, gpu, possible)
+    return None

@@ -1,0 +1,89 @@
+"""Virtual time. Nothing in fakeperf sleeps or reads the real clock."""
+
+import sys
+from datetime import UTC, datetime, timedelta
+from typing import NamedTuple
+
+from fakeperf.core.errors import SettingError
+from fakeperf.core.lifetimes import Scoped, Scopes, Shared
+
+START = datetime(2024, 1, 1, tzinfo=UTC)
+FRAME_NS = 16_000_000
+
+_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+_LONGEST_STEP = timedelta(days=36_500).total_seconds()
+
+
+def _unix_ns(instant: datetime) -> int:
+    return (instant - _EPOCH) // timedelta(microseconds=1) * 1000
+
+
+def _frozen_ns() -> int | None:
+    # Not time.time_ns(): freezegun gives the real time to threads, and child processes are served by threads.
+    freezegun = sys.modules.get("freezegun.api")
+    if freezegun is None or not freezegun.freeze_factories:
+        return None
+    return _unix_ns(freezegun.get_current_time().replace(tzinfo=UTC))
+
+
+def _nanoseconds(seconds: float | timedelta) -> int:
+    if isinstance(seconds, timedelta):
+        seconds = seconds.total_seconds()
+    if not (isinstance(seconds, int | float) and 0 <= seconds <= _LONGEST_STEP):
+        raise SettingError(f"the clock moves forwards, by up to 100 years, not by {seconds!r} seconds")
+    return round(seconds * 1e9)
+
+
+class _Timing(NamedTuple):
+    elapsed_ns: int = 0
+    poll_ns: int = FRAME_NS
+    steered: bool = False
+
+
+class Clock(Shared):
+    """Starts at START, or at freezegun's time while that is frozen, plus whatever it was advanced by.
+
+    When a test ends, the clock goes back to how the test found it.
+    """
+
+    def __init__(self, scopes: Scopes) -> None:
+        self._scopes = scopes
+        self._timing = Scoped(scopes, _Timing())
+        self._first_change = (0, 0)
+        """The era of the last change, and the time that had elapsed before that era's first."""
+
+    @property
+    def now_ns(self) -> int:
+        """Unix nanoseconds. They jump, either way, when a freeze begins or ends."""
+        frozen = _frozen_ns()
+        return (_unix_ns(START) if frozen is None else frozen) + self._timing.value.elapsed_ns
+
+    @property
+    def era(self) -> int:
+        """Changes whenever the clock is put back. What spans tests then measures from `era_began_ns`."""
+        return self._scopes.ended
+
+    @property
+    def era_began_ns(self) -> int:
+        era, elapsed_ns = self._first_change
+        return self.now_ns - (self._timing.value.elapsed_ns - elapsed_ns if era == self.era else 0)
+
+    def advance(self, seconds: float | timedelta) -> None:
+        """Move time on. From then on it moves only when told to."""
+        self._pass(_nanoseconds(seconds), steered=True)
+
+    def set_poll_step(self, seconds: float | timedelta) -> None:
+        """How much time passes whenever a client polls for samples."""
+        self._timing.value = self._timing.value._replace(poll_ns=_nanoseconds(seconds), steered=False)
+
+    def idle(self) -> None:
+        """Let time pass for a client that polls, unless the test steers time: else it would wait for ever."""
+        timing = self._timing.value
+        if not timing.steered and _frozen_ns() is None:
+            self._pass(timing.poll_ns, steered=False)
+
+    def _pass(self, nanoseconds: int, *, steered: bool) -> None:
+        timing = self._timing.value
+        if self._first_change[0] != self.era:
+            self._first_change = (self.era, timing.elapsed_ns)
+        self._timing.value = _Timing(timing.elapsed_ns + nanoseconds, timing.poll_ns, steered)

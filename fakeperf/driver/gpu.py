@@ -1,0 +1,55 @@
+"""One GPU of a machine: who holds its counters, whether it was lost, and how its clocks are set."""
+
+from collections.abc import Hashable
+
+from fakeperf.core.call import Call
+from fakeperf.core.lifetimes import Scoped, Scopes, Shared
+from fakeperf.core.presets import Preset
+from fakeperf.driver.device import Device
+
+
+class Lease:
+    """The right to a GPU's counters. Holders of one `group`, such as one library's experiments, can share it."""
+
+    def __init__(self) -> None:
+        self._groups: dict[Hashable, Hashable] = {}
+
+    @property
+    def holder(self) -> Hashable:
+        """The first, or None."""
+        return next(iter(self._groups), None)
+
+    def is_free(self, group: Hashable = None) -> bool:
+        return all(group is not None and held == group for held in self._groups.values())
+
+    def take(self, holder: Hashable, group: Hashable = None) -> None:
+        self._groups[holder] = group
+
+    def release(self, holder: Hashable) -> None:
+        """Does nothing for one that is no holder, such as a fork's copy of a session."""
+        self._groups.pop(holder, None)
+
+
+class Gpu(Shared):
+    """All the processes of a machine have the same ones, so that a second finds the counters busy."""
+
+    def __init__(self, device: Device, index: int, scopes: Scopes) -> None:
+        self.device = device
+        self.index = index
+        """Its place among all the machine's GPUs."""
+        self.lease = Lease()
+        self.clock_setting = Scoped(scopes, 0)
+        """In the vendor's numbering; 0 until someone sets it."""
+        self._lost_in_call = Scoped(scopes, -1)
+
+    def lost_since(self, call_number: int) -> bool:
+        """A loss ends every session and context from before it. Later ones find the GPU reset."""
+        return self._lost_in_call.value >= call_number
+
+    def fails(self, call: Call, since: int) -> bool:
+        """For a call that needs the GPU, on something made in call `since`: this is where a loss can strike."""
+        if not self.lost_since(since) and call.preset(Preset.DEVICE_LOST, self.index):
+            self._lost_in_call.value = call.number
+        if lost := self.lost_since(since):
+            call.process.faulted.add(call.function)
+        return lost

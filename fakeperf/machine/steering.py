@@ -1,0 +1,190 @@
+"""How a test decides what the GPU does: work, pins and faults, checked as they are declared."""
+
+import operator
+import sys
+from collections.abc import Iterable, Sequence
+from fnmatch import fnmatchcase
+from typing import Any, SupportsIndex
+
+from fakeperf.core.errors import SettingError, quote, unknown
+from fakeperf.core.faults import PresetFault, StatusFault, Trigger
+from fakeperf.core.presets import Preset
+from fakeperf.core.records import Violation
+from fakeperf.core.surface import Surface
+from fakeperf.driver.clock import Clock
+from fakeperf.driver.gpu import Gpu
+from fakeperf.driver.placement import Placements
+from fakeperf.driver.ranges import RangePath, is_literal, spell
+from fakeperf.driver.rules import UNMATCHED
+from fakeperf.driver.work import Queues
+from fakeperf.machine.apis import catalogs
+from fakeperf.model.api import MetricView
+from fakeperf.model.work import Work
+from fakeperf.model.workload import Declaration, Pin
+from fakeperf.native.emulator import Emulator
+
+
+class Steering:
+    """The half of Machine that steers. A `range` is a path such as "frame/shadow", a sample's id, or a glob."""
+
+    def __init__(self, emulator: Emulator) -> None:
+        self._emulator = emulator
+        self._computer = emulator.computer
+
+    @property
+    def clock(self) -> Clock:
+        return self._computer.clock
+
+    def work(self, range: str | int, shape: str | None = None, **quantities: Any) -> None:
+        """Declare what a range did itself, apart from its children. `quantities` are the fields of Work."""
+        self._computer.workload.declare(Declaration(_glob(range), Work.of(shape=shape, **quantities)))
+
+    def pin(self, range: str | int, metric: str, value: float) -> None:
+        """Fix a counter's total in a range. MetricView that share its raw counters follow."""
+        pin, workload = Pin(_glob(range), metric, value), self._computer.workload
+        for catalog in self._catalogs_with(metric, self._computer.gpus):
+            others = [other for other in workload.pins if other.range == pin.range and catalog.knows(other.metric)]
+            catalog.check_pins([*others, pin])
+        workload.pins.append(pin)
+
+    def expected(
+        self,
+        range: str | int,
+        metric: str,
+        *,
+        children: Iterable[str] | None = None,
+        device: str | int | None = None,
+        catalog: str | None = None,
+    ) -> float:
+        """What a client should read for a metric, worked out without one.
+
+        `children` are the full paths pushed inside the range: by default those of the last pass that held it, else
+        those named in work and pins. `device` and `catalog` default to the first that has the metric.
+        """
+        gpus = self._computer.gpus if device is None else [self._gpu(device)]
+        found = self._catalogs_with(metric, gpus)
+        chosen = next((candidate for candidate in found if catalog in (None, candidate.label)), None)
+        if chosen is None:
+            raise unknown(f"catalog with {quote(metric)}", str(catalog), [candidate.label for candidate in found])
+        with self._emulator.dispatcher.lock:
+            path, pushes = self._pushes_around(_glob(range), children)
+            return chosen.expected(metric, path, pushes)
+
+    def fail(
+        self,
+        call: str,
+        status: str | int,
+        *,
+        nth: int | None = None,
+        times: int | None = None,
+        chance: float | None = None,
+    ) -> None:
+        """Make a function, or a glob of them, answer with a status and do nothing.
+
+        It fails always; or on the `nth` call alone; or `times` times from there; or by seeded `chance`.
+        """
+        functions = self._functions(call)
+        if type(status) is int and -(2**31) <= status < 2**31:
+            codes = {(surface.name, name): status for surface, name in functions}
+        else:
+            codes = {
+                (surface.name, name): surface.statuses[str(status)]
+                for surface, name in functions
+                if status in list(surface.statuses)
+            }
+        if not codes:
+            raise unknown("status", str(status), {name for surface, _ in functions for name in surface.statuses})
+        self._computer.faults.statuses.append(StatusFault(call, str(status), codes, Trigger(nth, times, chance)))
+
+    def fault(
+        self,
+        preset: str,
+        *,
+        device: str | int | None = None,
+        nth: int | None = None,
+        times: int | None = None,
+        chance: float | None = None,
+        **options: Any,
+    ) -> None:
+        """Bring about a named condition, such as "no-permission", on one GPU or on all."""
+        index = None if device is None else self._gpu(device).index
+        fault = PresetFault(str(preset), index, Trigger(nth, times, chance), options)
+        if fault.preset is Preset.MISSING_SYMBOL:
+            self._functions(fault.options["function"])
+            if (device, nth, times, chance) != (None,) * 4:
+                raise SettingError("a symbol is missing always and everywhere: drop device, nth, times and chance")
+        if fault.preset is Preset.UNSCHEDULABLE_METRIC:
+            self._catalogs_with(fault.options["metric"], self._computer.gpus)
+        self._computer.faults.presets.append(fault)
+
+    def submit(self, queue: int, command_buffers: Sequence[int]) -> None:
+        """State that this process submits command buffers now. From the first call, only stated submissions count."""
+        dispatcher, process = self._emulator.dispatcher, self._emulator.own_process
+        with dispatcher.lock:
+            if wrong := process.state(Queues).submit(_handle(queue), list(map(_handle, command_buffers))):
+                frame = sys._getframe(1)
+                caller = (frame.f_code.co_filename, frame.f_lineno)
+                dispatcher.report(
+                    [Violation(UNMATCHED.id, UNMATCHED.severity, "submit", f"submit {wrong}", process.pid, caller)]
+                )
+
+    def reset_buffer(self, command_buffer: int) -> None:
+        """State that this process resets a command buffer, which forgets its ranges."""
+        with self._emulator.dispatcher.lock:
+            self._emulator.own_process.state(Queues).reset(_handle(command_buffer))
+
+    def place(self, handle: int, device: str | int) -> None:
+        """State which GPU one of this process's devices, queues or contexts is on."""
+        with self._emulator.dispatcher.lock:
+            self._emulator.own_process.state(Placements).place(_handle(handle), self._gpu(device))
+
+    def _gpu(self, device: str | int) -> Gpu:
+        """A GPU by its name, or by its place in the machine's devices."""
+        for gpu in self._computer.gpus:
+            if device in (gpu.device.name, gpu.index):
+                return gpu
+        raise unknown("device of this machine", str(device), [gpu.device.name for gpu in self._computer.gpus])
+
+    def _functions(self, glob: str) -> list[tuple[Surface, str]]:
+        every = [(surface, name) for surface in self._emulator.surfaces.values() for name in surface.functions]
+        if matches := [(surface, name) for surface, name in every if fnmatchcase(name, str(glob))]:
+            return matches
+        raise unknown("call", str(glob), [name for _, name in every])
+
+    def _catalogs_with(self, metric: str, gpus: list[Gpu]) -> list[MetricView]:
+        every = catalogs(self._computer, gpus)
+        if found := [catalog for catalog in every if catalog.knows(str(metric))]:
+            return found
+        raise unknown("metric", str(metric), {name for catalog in every for name in catalog.names()})
+
+    def _pushes_around(self, name: str, children: Iterable[str] | None) -> tuple[RangePath, dict[RangePath, int]]:
+        last_pass, workload = self._computer.script.last_pass, self._computer.workload
+        seen = next((path for path in last_pass if spell(path) == name), None)
+        if children is None and seen:
+            return seen, {path: count for path, count in last_pass.items() if path[: len(seen)] == seen[: len(path)]}
+        if children is None:
+            named = [*(item.range for item in workload.declarations.values()), *(pin.range for pin in workload.pins)]
+            children = {child for child in named if is_literal(child) and child.startswith(name + "/")}
+        own = tuple(name.split("/"))
+        pushes: dict[RangePath, int] = {}
+        for child in children:
+            if not child.startswith(name + "/"):
+                raise SettingError(f"{quote(child)} is not inside {quote(name)}; give children by their full paths")
+            path = tuple(child.split("/"))
+            pushes[path] = pushes.get(path, 0) + 1
+        for path in [own, *pushes]:
+            for depth, _ in enumerate(path, 1):
+                pushes.setdefault(path[:depth], 1)
+        return own, pushes
+
+
+def _handle(handle: object) -> int:
+    if not isinstance(handle, SupportsIndex) or isinstance(handle, bool):
+        raise SettingError(f"a handle is a whole number, such as a c_void_p's value, not {handle!r}")
+    return operator.index(handle)
+
+
+def _glob(range: object) -> str:
+    if type(range) is not int and not isinstance(range, str):
+        raise SettingError(f"a range is a path such as frame/shadow, or a sample's id, not {range!r}")
+    return str(range)

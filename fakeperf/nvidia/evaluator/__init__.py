@@ -1,0 +1,1 @@
+"""Metric values from a counter data image."""

@@ -1,0 +1,90 @@
+"""What the evaluator and the legacy context share: values from one range of an image."""
+
+import math
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from fakeperf.core.call import Call
+from fakeperf.core.errors import quote
+from fakeperf.nvidia import rules as shared_rules
+from fakeperf.nvidia.catalog import PLACEHOLDER, Chip, Family, Request, Rollup
+from fakeperf.nvidia.evaluator import rules
+from fakeperf.nvidia.images import CounterData
+from fakeperf.nvidia.images.counter_data import CELL, Rows
+from fakeperf.nvidia.profiler.rules import NO_SUCH_RANGE
+from fakeperf.nvidia.values import Hardware, Readings, UserData, formula, meanings_of
+
+
+class Selection(NamedTuple):
+    """One range of an image."""
+
+    counters: dict[str, bool]
+    cells: Rows
+    hardware: Hardware
+    exists: bool = True
+
+
+class Evaluation:
+    def __init__(self, chip: Chip, family: Family) -> None:
+        self.chip = chip
+        self.family = family
+        self.metrics = chip.metrics(family)
+        self.user = UserData()
+
+    def check_image(self, call: Call, image: CounterData, *, refuse: bool = True) -> bool:
+        """Whether the image is for this chip and API."""
+        shape = image.shape
+        if (shape.chip, shape.family) == (self.chip.name, self.family):
+            return True
+        rule = shared_rules.WRONG_FAMILY if shape.chip == self.chip.name else shared_rules.WRONG_CHIP
+        message = f"was given a {shape.family} image of a {quote(shape.chip)}, for {self.family} on a {self.chip.name}"
+        answer = call.refuse(rule, call.surface.fallbacks.bad_argument, message)
+        if refuse:
+            raise answer
+        return False
+
+    def select(self, call: Call, image: CounterData, index: int) -> Selection:
+        hardware = Hardware.of(self.chip.name, image.units)
+        if self.check_image(call, image, refuse=False) and has_range(call, image, index):
+            return Selection(dict(image.shape.counters), image.rows(index, 1)["cells"][0], hardware)
+        return nothing_selected(hardware)
+
+    def evaluate(self, call: Call, selection: Selection, requests: Sequence[tuple[Request, bool]]) -> list[float]:
+        """Each request comes with whether it means the burst peak."""
+        meanings = meanings_of(self.metrics, selection.hardware)
+        readings = Readings.of(selection.counters, selection.cells, self.user)
+        values = [formula(meanings, request, burst)(readings) for request, burst in requests]
+        for (request, _), value in zip(requests, values, strict=True):
+            if selection.exists and not (value and math.isfinite(value)):
+                self._explain(call, selection, request, value)
+        return values
+
+    def _explain(self, call: Call, selection: Selection, request: Request, value: float) -> None:
+        """Flag what the client did to get no useful value, if it did anything."""
+        if not math.isnan(value):
+            window = request.submetric.name.removesuffix("_PER_SECOND").rpartition("_")[2].lower()
+            if not getattr(self.user, window, True):
+                call.flag(rules.NO_USER_DATA, f"evaluated {self.metrics.spell(request)} with a {window} of 0 ns")
+            return
+        counts, name = dict(zip(selection.counters, selection.cells["count"], strict=True)), self.metrics.spell(request)
+        needed = [raw for raw in self.metrics.dependencies(request).required if raw != PLACEHOLDER]
+        if any(raw not in counts for raw in needed):
+            call.flag(rules.NOT_COLLECTED, f"evaluated {name}, whose raw counters are not all in the image's prefix")
+        elif not all(counts[raw] for raw in needed):
+            call.flag(rules.NOT_COLLECTED, f"evaluated {name} before all of its passes were decoded for the range")
+        elif request.rollup in (Rollup.MIN, Rollup.MAX) and not all(selection.counters[raw] for raw in needed):
+            call.flag(rules.INSTANCES_NOT_KEPT, f"evaluated {name}")
+
+
+def nothing_selected(hardware: Hardware) -> Selection:
+    return Selection({}, np.zeros(0, CELL), hardware, exists=False)
+
+
+def has_range(call: Call, image: CounterData, index: int) -> bool:
+    """Flags one that is missing, which the real library does not mention."""
+    count = image.num_populated
+    if index >= count:
+        call.flag(NO_SUCH_RANGE, f"was given range index {index}, and the image has {count} ranges")
+    return index < count

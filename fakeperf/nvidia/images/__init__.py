@@ -1,0 +1,20 @@
+"""The images that live in a client's buffers, in fakeperf's own format. docs/images.md describes it."""
+
+from fakeperf.nvidia.images.access import image_faults, open_counter_data, read_description
+from fakeperf.nvidia.images.counter_data import CounterData, ImageShape, Mode
+from fakeperf.nvidia.images.descriptions import Availability, Config, Prefix
+from fakeperf.nvidia.images.header import BadImage, Kind
+
+__all__ = [
+    "Availability",
+    "BadImage",
+    "Config",
+    "CounterData",
+    "ImageShape",
+    "Kind",
+    "Mode",
+    "Prefix",
+    "image_faults",
+    "open_counter_data",
+    "read_description",
+]

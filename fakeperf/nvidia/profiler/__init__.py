@@ -1,0 +1,1 @@
+"""The range profiler, over plain values and a dialect of statuses."""

@@ -1,0 +1,1 @@
+"""The periodic sampler, over plain values and a dialect of statuses."""

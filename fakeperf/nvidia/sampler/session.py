@@ -1,0 +1,203 @@
+"""A sampling session: its states, and the samples that triggers and virtual time make."""
+
+from enum import Enum, IntEnum
+from typing import NamedTuple
+
+from fakeperf.core.call import Answer, Call
+from fakeperf.core.presets import Preset
+from fakeperf.core.states import Mistake, StateMachine, StateTable
+from fakeperf.driver.gpu import Gpu
+from fakeperf.driver.seat import Seat
+from fakeperf.model.computer import Computer
+from fakeperf.nvidia.dialect import Dialect, Refusal
+from fakeperf.nvidia.profiler.rules import NO_SESSION, SESSION_ALREADY_OPEN, SESSION_LEFT_OPEN
+from fakeperf.nvidia.sampler import rules
+from fakeperf.nvidia.sampler.record_buffer import RecordBuffer, Run
+
+_SHORTEST_SAMPLE_NS = 1024
+"""Between two CPU triggers while time stands still."""
+
+
+class Source(IntEnum):
+    """In the order in which the real library lists them."""
+
+    CPU = 1
+    ENGINE = 4
+    SYSCLK = 2
+    TIME = 3
+
+
+class State(Enum):
+    NO_SESSION = "no session"
+    NO_CONFIG = "no config"
+    STOPPED = "stopped"
+    SAMPLING = "sampling"
+
+
+class Event(Enum):
+    BEGIN = "begin the session"
+    SET_CONFIG = "set a config"
+    START = "start sampling"
+    TRIGGER = "trigger"
+    STOP = "stop sampling"
+    READ = "read records"
+    END = "end the session"
+    ABANDON = "the end of the test or process"
+
+
+SAMPLER = StateTable(
+    "periodic sampler",
+    {
+        State.NO_SESSION: {Event.BEGIN: State.NO_CONFIG},
+        State.NO_CONFIG: {
+            Event.SET_CONFIG: State.STOPPED,
+            Event.READ: State.NO_CONFIG,
+            Event.END: State.NO_SESSION,
+            Event.ABANDON: State.NO_SESSION,
+        },
+        State.STOPPED: {
+            Event.SET_CONFIG: State.STOPPED,
+            Event.START: State.SAMPLING,
+            Event.READ: State.STOPPED,
+            Event.END: State.NO_SESSION,
+            Event.ABANDON: State.NO_SESSION,
+        },
+        State.SAMPLING: {
+            Event.TRIGGER: State.SAMPLING,
+            Event.STOP: State.STOPPED,
+            Event.READ: State.SAMPLING,
+            Event.END: State.NO_SESSION,
+            Event.ABANDON: State.NO_SESSION,
+        },
+    },
+    [
+        Mistake(NO_SESSION, states=[State.NO_SESSION], refusal=Refusal.NO_SESSION),
+        Mistake(SESSION_ALREADY_OPEN, [Event.BEGIN], refusal=Refusal.ALREADY_OPEN),
+        Mistake(rules.ORDER, refusal=Refusal.WRONG_ORDER),
+    ],
+    outcomes=[Event.ABANDON],
+)
+
+
+class Setup(NamedTuple):
+    cpu_triggers: bool = False
+    interval_ns: int = 0
+    """0 with no timer."""
+    buffer_size: int = 1
+    keep_latest: bool = False
+
+
+class Sampler(StateMachine[State, Event]):
+    table = SAMPLER
+    _seat: Seat
+
+    def __init__(self, computer: Computer, gpu: Gpu, dialect: Dialect) -> None:
+        super().__init__()
+        self.gpu = gpu
+        self.setup = Setup()
+        self._clock = computer.clock
+        self._dialect = dialect
+        self._clear((), 1)
+
+    def refuse(self, call: Call, refusal: Refusal) -> Answer:
+        return Answer(self._dialect[refusal])
+
+    def begin(self, call: Call, setup: Setup) -> None:
+        """The caller has checked that the GPU's counters can be had."""
+        self.fire(call, Event.BEGIN)
+        self.setup, self._seat = setup, Seat(call, self.gpu)
+        self._seat.take()
+        self._clear((), 1)
+        call.begin_session(self, SESSION_LEFT_OPEN, f"a sampling session on the {self.gpu.device.name}")
+
+    def end(self, call: Call) -> None:
+        self.fire(call, Event.END)
+        call.end_session(self)
+        self._seat.release()
+
+    def abandon(self) -> None:
+        self.undergo(Event.ABANDON)
+        self._seat.release()
+
+    def configure(self, call: Call, counters: tuple[str, ...], record_size: int) -> None:
+        self.fire(call, Event.SET_CONFIG)
+        self._clear(counters, record_size)
+
+    def _clear(self, counters: tuple[str, ...], record_size: int) -> None:
+        self.counters = counters
+        self.buffer = RecordBuffer(self.setup.buffer_size, record_size, self.setup.keep_latest)
+        self.range_undecoded = False
+        self._triggers = self._last_end_ns = self._due_ns = 0
+        self._last_poll: str | None = None
+        self._era = self._clock.era
+
+    def need_device(self, call: Call) -> None:
+        if self._seat.fails(call):
+            raise self.refuse(call, Refusal.DEVICE_LOST)
+
+    def start(self, call: Call) -> None:
+        self.check(call, Event.START)
+        if self.range_undecoded:
+            why = "is not decoded" if self.buffer.read < self.buffer.written else "had no records left when it stopped"
+            call.flag(rules.RANGE_UNDECODED, f"came while the last sampling range {why}")
+            raise self.refuse(call, Refusal.RANGE_UNDECODED)
+        self.need_device(call)
+        self.fire(call, Event.START)
+        self._follow_era()
+        now = self._clock.now_ns
+        self._due_ns, self._last_end_ns = now + self.setup.interval_ns, self._last_end_ns or now
+
+    def stop(self, call: Call) -> None:
+        self.check(call, Event.STOP)
+        self.poll(call, None)
+        self.fire(call, Event.STOP)
+        self.range_undecoded = True
+
+    def trigger(self, call: Call) -> None:
+        self.fire(call, Event.TRIGGER)
+        if not self.setup.cpu_triggers:
+            call.flag(rules.ORDER, "came in a session with no CPU trigger source")
+            raise self.refuse(call, Refusal.WRONG_ORDER)
+        self.need_device(call)
+        self._clock.idle()
+        self._catch_up(call)
+        self._record(call, max(self._clock.now_ns, self._last_end_ns + _SHORTEST_SAMPLE_NS), 1)
+
+    def poll(self, call: Call, kind: str | None) -> None:
+        """Let time pass for a client that waits for the timer.
+
+        None passes between asking for the status and decoding, either way round, so a loop that drains the buffer ends.
+        """
+        if self.state is State.SAMPLING and self.setup.interval_ns:
+            self._follow_era()
+            if kind is None or self._last_poll in (None, kind):
+                self._clock.idle()
+            self._last_poll = kind
+            self._catch_up(call)
+
+    def _follow_era(self) -> None:
+        """A session that outlives a test carries on from where the clock was put back to."""
+        if self._era != self._clock.era:
+            self._era, self._last_end_ns = self._clock.era, self._last_end_ns and self._clock.era_began_ns
+            self._due_ns, self._last_poll = self._last_end_ns + self.setup.interval_ns, None
+
+    def _catch_up(self, call: Call) -> None:
+        self._follow_era()
+        now, interval = self._clock.now_ns, self.setup.interval_ns
+        if interval and now < self._due_ns - interval:
+            # A freeze began or ended, and took the time back.
+            self._due_ns, self._last_end_ns = now + interval, now
+        if interval and now >= self._due_ns:
+            due = (now - self._due_ns) // interval + 1
+            self._record(call, max(self._due_ns, self._last_end_ns), due)
+            self._due_ns += due * interval
+
+    def _record(self, call: Call, first_end_ns: int, samples: int) -> None:
+        run = Run(self._triggers + 1, self._last_end_ns, first_end_ns, self.setup.interval_ns, samples)
+        if stall := call.preset(Preset.STALLED_SAMPLER, self.gpu.index):
+            recorded = run.part(0, int(stall.options["samples"]) - self._triggers)
+        else:
+            recorded = run
+        self.buffer.overflow |= call.preset(Preset.BUFFER_OVERFLOW, self.gpu.index) is not None
+        self.buffer.append(recorded)
+        self._triggers, self._last_end_ns = self._triggers + samples, run.end_ns(samples - 1)
