@@ -2,6 +2,7 @@
 
 import itertools
 from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
+from enum import Enum
 from pathlib import Path
 
 from fakeperf.core.presets import PRESETS
@@ -88,7 +89,7 @@ def _rules() -> Iterator[str]:
 
 def _states() -> Iterator[str]:
     yield "# State diagrams\n"
-    yield "A call with no arrow from the current state is a violation.\n"
+    yield "Arrows are the legal moves. Any other call is a mistake, under the first row that fits.\n"
     for name, table in sorted(STATE_TABLES.items()):
         yield f"## {name}\n\n```mermaid\nstateDiagram-v2"
         yield from (f'    state "{state.value}" as {state.name}' for state in table.transitions)
@@ -98,6 +99,21 @@ def _states() -> Iterator[str]:
                 labels = ", ".join(event.value for event, following in events.items() if following is target)
                 yield f"    {state.name} --> {target.name}: {labels}"
         yield "```\n"
+        rows = (
+            (_words(events), _words(states), f"`{rule.id}`", _effect(refusal, then))
+            for rule, events, states, refusal, then in table.mistakes
+        )
+        yield from _table(("Call", "State", "Rule", "Effect"), rows)
+
+
+def _words(members: Iterable[Enum]) -> str:
+    return ", ".join(member.value for member in members) or "any"
+
+
+def _effect(refusal: object, then: Enum | None) -> str:
+    if refusal is not None:
+        return "Does nothing"
+    return f"Accepted, and leads to '{then.value}'" if then else "Accepted"
 
 
 def _presets() -> Iterator[str]:

@@ -100,9 +100,8 @@ def _decode_all(call: Call, context: CudaContext) -> None:
 @handles("cuptiProfilerEndPass")
 def end_pass(cupti: Cupti, call: Call, p: Params) -> None:
     context = cupti.context(call, p.ctx)
-    context.check(call, Event.END_PASS)
-    context.require_suited(call, open_counter_data(call, *context.image))
     progress = context.end_pass(call)
+    # As measured, a pass that cannot be decoded has ended all the same.
     _decode_all(call, context)
     (p.passIndex, p.targetNestingLevel), p.allPassesSubmitted = progress
 

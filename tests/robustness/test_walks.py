@@ -117,6 +117,7 @@ class NvpwWalk(Walk):
 
 class CuptiWalk(NvpwWalk):
     soname, api, options = "libcupti.so", "CUDA", [("cupti", True)]
+    changes_state_on_failure = ("EndPass",)
 
 
 class GpaWalk(Walk):

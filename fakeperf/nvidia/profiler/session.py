@@ -176,16 +176,13 @@ class RangeProfiler(StateMachine[State, Event]):
     def decode(self, call: Call, image: CounterData) -> EndedPass:
         """Add the oldest undecoded pass to `image`."""
         self._need_gpu(call)
-        self.require_suited(call, image)
+        if not self.accepts(call, image):
+            raise Answer(self._dialect[Refusal.WRONG_IMAGE])
         ended = self.undecoded[0]
         own = self._decoded.setdefault((image.address, ended.position.level), set())
         decode_pass(call, image, ended, self.seat.gpu, own)
         own.update(ended.counters)
         return self.undecoded.popleft()
-
-    def require_suited(self, call: Call, image: CounterData) -> None:
-        if not self.accepts(call, image):
-            raise Answer(self._dialect[Refusal.WRONG_IMAGE])
 
     def accepts(self, call: Call, image: CounterData) -> bool:
         if image.shape.mode is not Mode.RANGES:

@@ -1,4 +1,4 @@
-"""Which command buffers run in a pass, and the thread that services the queue."""
+"""The usual ways to record command buffers, and the thread that services the queue."""
 
 import ctypes
 import threading
