@@ -46,12 +46,9 @@ class Take:
         whole = self.whole
         return frozenset([*(path[0] for path in whole.pushes()), *[None] * bool(whole.stray_pops)])
 
-    def push(self, call: Call, name: str) -> None:
-        lap = self.lap
-        if not lap.open and not self.delimited and lap.has_outermost(name) and lap.balanced:
-            self._earlier_laps.extend(lap)
-            self.lap, self.laps, self.lap_began = Recording(), self.laps + 1, call.number
-        self.lap.push(name, call.origin)
+    def begin_lap(self, call_number: int) -> None:
+        self.lap.empty_into(self._earlier_laps)
+        self.laps, self.lap_began = self.laps + 1, call_number
 
 
 class CommandBuffers:
@@ -71,21 +68,23 @@ class CommandBuffers:
     def record(self, call: Call, api: Api, buffer: int, name: str | None, keeps: Callable[[Take], bool]) -> None:
         """Push `name`, or with None pop. `keeps` says whether a take that this overwrites has run in a pass by now."""
         take = self.latest.get(buffer)
-        if take is None or take.sealed or take.api is not api or self._comes_round(take, name):
+        if take is None or take.sealed or take.api is not api or self._starts_again(take, name):
             take = self._begin(Take(api, buffer, call, name), keeps)
         if name is None:
             take.lap.pop(call.origin)
         else:
-            take.push(call, name)
+            if not take.delimited and take.lap.comes_round(name):
+                take.begin_lap(call.number)
+            take.lap.push(name, call.origin)
         self.last_call = take.last_call = call.number
         take.levelled = self.levelled
         self._depth += -1 if name is None else 1
         self.levelled += not self._depth
 
-    def _comes_round(self, take: Take, name: str | None) -> bool:
+    def _starts_again(self, take: Take, name: str | None) -> bool:
         """A buffer that opens or closes a range of other buffers starts again once that range is complete."""
-        again = name == take.first_command and not take.delimited
-        return again and take.levelled != self.levelled and not take.lap.balanced
+        spans = take.lap.open or take.lap.stray_pops
+        return bool(spans) and take.levelled != self.levelled and name == take.first_command and not take.delimited
 
     def seal_if_complete(self, take: Take) -> None:
         take.sealed |= take.lap.balanced or take.levelled != self.levelled

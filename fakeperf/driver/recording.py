@@ -52,8 +52,16 @@ class Recording:
         frame._counts = {key: count // repeats for key, count in self._counts.items()}
         return frame
 
-    def has_outermost(self, name: str) -> bool:
-        return (self.stray_pops, (name,)) in self._counts
+    def comes_round(self, name: str) -> bool:
+        """Whether it is balanced, and pushing `name` would repeat an outermost range."""
+        return not (self.open or self.stray_pops) and (0, (name,)) in self._counts
+
+    def empty_into(self, earlier: "Recording") -> None:
+        """As `earlier.extend(self)` and starting again, for two that are balanced."""
+        counts = earlier._counts
+        for key, count in self._counts.items():
+            counts[key] = counts.get(key, 0) + count
+        self._counts = {}
 
     def push(self, name: str, origin: Origin) -> None:
         if len(self.open) >= MAX_DEPTH:

@@ -4,7 +4,7 @@ import copy
 from collections.abc import Sequence
 
 from fakeperf.core.call import Call
-from fakeperf.core.lifetimes import Scoped
+from fakeperf.core.lifetimes import Scope, Scoped
 from fakeperf.core.process import Process
 from fakeperf.driver import rules, stated
 from fakeperf.driver.buffers import CommandBuffers, Take
@@ -25,14 +25,18 @@ class Queues:
     def __init__(self, process: Process) -> None:
         host: Host = process.computer
         self._profiled: dict[QueueId, Queue] = {}
+        self._scopes = host.scopes
         self._scoped = Scoped(host.scopes, _Sources())
+        self._in_scope: tuple[Scope | None, _Sources] = (None, self._scoped.value)
 
     @property
     def _sources(self) -> _Sources:
         """A test works on its own copy of what a wider fixture recorded."""
-        if self._scoped.inherited:
-            self._scoped.value = copy.deepcopy(self._scoped.value)
-        return self._scoped.value
+        if self._in_scope[0] is not self._scopes.current:
+            if self._scoped.inherited:
+                self._scoped.value = copy.deepcopy(self._scoped.value)
+            self._in_scope = (self._scopes.current, self._scoped.value)
+        return self._in_scope[1]
 
     def record(self, call: Call, api: Api, buffer: int, name: str | None) -> None:
         """Push `name` in a command buffer, or with None pop."""

@@ -25,10 +25,6 @@ def _required_early(library: GpaLibrary, call: Call, address: int, name: str) ->
     library.require_early(call, **{name: address})
 
 
-def _show_sample(library: GpaLibrary, call: Call, sample_id: int, name: str) -> None:
-    call.detail = str(sample_id)
-
-
 def _handle_of(kind: Any) -> Kind:
     return Kind(lambda library, call, handle, name: library.get(call, handle, kind))
 
@@ -40,7 +36,6 @@ EARLY_POINTER = Kind(_required, screen=_required_early)
 """One that version 3 checks before any handle."""
 EARLY_OUTPUT = Kind(screen=_required_early)
 """Likewise, but version 4 checks it last, which is left to the handler."""
-SAMPLE_ID = Kind(screen=_show_sample)
 
 
 def logged(name: str, handler: Handler) -> Handler:

@@ -11,6 +11,7 @@ from fakeperf.core.process import Process
 from fakeperf.driver.gpu import Gpu
 from fakeperf.driver.placement import Placements
 from fakeperf.driver.queues import Api
+from fakeperf.driver.work import Queues
 from fakeperf.nvidia import rules
 from fakeperf.nvidia.catalog import Family
 from fakeperf.nvidia.state import Nvidia
@@ -50,6 +51,7 @@ def flavour_of(function: str) -> Flavour:
 class Nvpw:
     def __init__(self, process: Process) -> None:
         self.nvidia = process.state(Nvidia)
+        self.queues = process.state(Queues)
         self.placements = process.state(Placements)
         self.computer, self.catalogs, self.drivers = self.nvidia.computer, self.nvidia.catalogs, self.nvidia.drivers
         self.installed_gpus = self.nvidia.gpus

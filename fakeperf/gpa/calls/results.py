@@ -10,7 +10,6 @@ from fakeperf.gpa.objects import Pass, Sample, Session
 from fakeperf.gpa.registry import (
     EARLY_OUTPUT,
     EARLY_POINTER,
-    SAMPLE_ID,
     SESSION,
     api_call,
 )
@@ -86,6 +85,7 @@ def get_sample_id(library: GpaLibrary, call: Call, session: Session, index: int,
 
 
 def _sample(library: GpaLibrary, call: Call, session: Session, sample_id: int) -> Sample:
+    call.detail = str(sample_id)
     sample = session.passes[0].samples.get(sample_id) if session.passes else None
     if sample is None:
         raise call.refuse(rules.SAMPLE_UNKNOWN, Status.SAMPLE_NOT_FOUND, f"found no sample {sample_id} in pass 0")
@@ -94,13 +94,13 @@ def _sample(library: GpaLibrary, call: Call, session: Session, sample_id: int) -
     return sample
 
 
-@api_call("GetSampleResultSize", takes=[SESSION, SAMPLE_ID, EARLY_POINTER])
+@api_call("GetSampleResultSize", takes=[SESSION, PLAIN, EARLY_POINTER])
 def get_sample_result_size(library: GpaLibrary, call: Call, session: Session, sample_id: int, output: int) -> None:
     _sample(library, call, session, sample_id)
     call.memory.write_value(output, "P", RESULT_BYTES * len(session.enabled))
 
 
-@api_call("GetSampleResult", takes=[SESSION, SAMPLE_ID, PLAIN, EARLY_POINTER])
+@api_call("GetSampleResult", takes=[SESSION, PLAIN, PLAIN, EARLY_POINTER])
 def get_sample_result(
     library: GpaLibrary, call: Call, session: Session, sample_id: int, size: int, output: int
 ) -> None:

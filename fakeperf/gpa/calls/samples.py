@@ -2,11 +2,12 @@
 
 from fakeperf.core import rules as core_rules
 from fakeperf.core.call import Call
+from fakeperf.core.registry import PLAIN
 from fakeperf.gpa import rules
 from fakeperf.gpa.arguments import give_handle, invalid, require
 from fakeperf.gpa.library import GpaLibrary
 from fakeperf.gpa.objects import CommandList, Context, Sample, Session
-from fakeperf.gpa.registry import COMMAND_LIST, SAMPLE_ID, SESSION, api_call
+from fakeperf.gpa.registry import COMMAND_LIST, SESSION, api_call
 from fakeperf.gpa.states import Event, SessionState
 from fakeperf.gpa.status import Status
 
@@ -67,8 +68,9 @@ def _check_pass(library: GpaLibrary, call: Call, commands: CommandList) -> None:
         raise call.refuse(rules.PASS_INDEX, Status.INDEX_OUT_OF_RANGE, message)
 
 
-@api_call("BeginSample", takes=[SAMPLE_ID, COMMAND_LIST])
+@api_call("BeginSample", takes=[PLAIN, COMMAND_LIST])
 def begin_sample(library: GpaLibrary, call: Call, sample_id: int, commands: CommandList) -> None:
+    call.detail = str(sample_id)
     _check_pass(library, call, commands)
     commands.check(call, Event.BEGIN_SAMPLE)
     if earlier := commands.pass_.samples.get(sample_id):

@@ -1,15 +1,14 @@
 """The range profiler as Vulkan, OpenGL, EGL, D3D11 and D3D12 spell it."""
 
 from functools import cache
-from typing import NamedTuple
+from typing import NamedTuple, NoReturn
 
 from fakeperf.abi.memory import MAX_BYTES, MAX_ELEMENTS, MAX_STRING, bounded
 from fakeperf.core.call import Answer, Call
 from fakeperf.core.rules import HANDLE_NULL
 from fakeperf.driver.device import Vendor
-from fakeperf.driver.queues import QueueId
+from fakeperf.driver.queues import Api, QueueId
 from fakeperf.driver.seat import Seat, held_in
-from fakeperf.driver.work import Queues
 from fakeperf.nvidia import access
 from fakeperf.nvidia import rules as shared_rules
 from fakeperf.nvidia.dialect import Dialect, Refusal
@@ -46,6 +45,8 @@ _CONTEXT_DIALECT: Dialect = {
 }
 _COMMAND_BUFFER = 2
 """The place of the field that Vulkan and D3D12 name differently."""
+_PUSHES = {"NVPW_VK_Profiler_CommandBuffer_PushRange": Api.VK, "NVPW_D3D12_Profiler_CommandList_PushRange": Api.D3D12}
+_POPS = {name.replace("Push", "Pop"): api for name, api in _PUSHES.items()}
 _FOREVER = 0xFFFF_FFFF
 
 
@@ -192,20 +193,19 @@ def pop_on_queue(nvpw: Nvpw, call: Call, p: Params) -> None:
     _profiler(nvpw, call, p).pop(call)
 
 
-def _record(call: Call, p: Params, name: str | None) -> None:
-    if not p[_COMMAND_BUFFER]:
-        raise call.refuse(HANDLE_NULL, Status.INVALID_ARGUMENT, "was given a null command buffer")
-    call.process.state(Queues).record(call, flavour_of(call.function).api, p[_COMMAND_BUFFER], name)
+def _null_command_buffer(call: Call) -> NoReturn:
+    raise call.refuse(HANDLE_NULL, Status.INVALID_ARGUMENT, "was given a null command buffer")
 
 
-@handles("NVPW_VK_Profiler_CommandBuffer_PushRange", "NVPW_D3D12_Profiler_CommandList_PushRange")
+@handles(*_PUSHES)
 def record_push(nvpw: Nvpw, call: Call, p: Params) -> None:
-    _record(call, p, read_range_name(call, p, Status.INVALID_ARGUMENT))
+    name = read_range_name(call, p, Status.INVALID_ARGUMENT)
+    nvpw.queues.record(call, _PUSHES[call.function], p[_COMMAND_BUFFER] or _null_command_buffer(call), name)
 
 
-@handles("NVPW_VK_Profiler_CommandBuffer_PopRange", "NVPW_D3D12_Profiler_CommandList_PopRange")
+@handles(*_POPS)
 def record_pop(nvpw: Nvpw, call: Call, p: Params) -> None:
-    _record(call, p, None)
+    nvpw.queues.record(call, _POPS[call.function], p[_COMMAND_BUFFER] or _null_command_buffer(call), None)
 
 
 @handles(*_on_queue("DecodeCounters"))
