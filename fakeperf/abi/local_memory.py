@@ -58,7 +58,7 @@ class LocalMemory(Memory):
         result: int = ctypes.CFUNCTYPE(ctypes.c_int, *types)(address)(*arguments)
         return result
 
-    def constant(self, data: bytes) -> int:
+    def _allocate(self, data: bytes) -> int:
         if data not in _constants:
             block = _block(len(data))
             ctypes.memmove(block, data, len(data))

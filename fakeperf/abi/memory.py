@@ -16,6 +16,7 @@ MAX_BYTES = 1 << 30
 _FIRST_PAGE = 4096
 _STRING_STEP = 256
 _READ_STEP = 1 << 22
+_LARGEST_NOTE, _MOST_NOTES = 1024, 64
 
 
 class BadPointer(Exception):
@@ -53,12 +54,16 @@ class Memory(ABC):
     Codes are `struct` formats, with "P" for the client's pointer or size_t.
     """
 
-    __slots__ = ("model", "prefetched")
+    __slots__ = ("call_number", "model", "prefetched", "touched")
 
     def __init__(self, model: DataModel) -> None:
         self.model = model
+        self.call_number = 0
+        """Of the call that it served last."""
         self.prefetched: dict[int, bytes] = {}
         """What the door sent along with the call, by address. Dropped as soon as memory may have changed."""
+        self.touched: list[tuple[int, bytes]] = []
+        """The strings that the call in progress read, and the small things that it wrote, for the trace."""
 
     @abstractmethod
     def _fetch(self, address: int, size: int) -> bytes:
@@ -71,8 +76,7 @@ class Memory(ABC):
     def _invoke(self, address: int, arguments: Sequence[int | bytes]) -> int: ...
 
     @abstractmethod
-    def constant(self, data: bytes) -> int:
-        """The address of a copy of `data`, 8-aligned, that lasts as long as the client. Equal data is stored once."""
+    def _allocate(self, data: bytes) -> int: ...
 
     @abstractmethod
     def entry_point(self, function: str) -> int:
@@ -88,11 +92,29 @@ class Memory(ABC):
         """Whether the client has died, so that a blocked call should give up."""
         return False
 
+    def confirm_writes(self) -> None:
+        """Raise BadPointer now for a write that was put off and has failed."""
+        return
+
+    def constant(self, data: bytes) -> int:
+        """The address of a copy of `data`, 8-aligned, that lasts as long as the client. Equal data is stored once."""
+        self._note(address := self._allocate(data), data)
+        return address
+
+    def _note(self, address: int, data: bytes) -> None:
+        self.touched.append((address, data))
+        if len(self.touched) > _MOST_NOTES:
+            del self.touched[_MOST_NOTES // 2]
+
     def read_up_to(self, address: int, size: int) -> bytes:
         """Like `read`, but stops short where the client's mapping ends."""
         data = self.prefetched.get(address, b"")
         if len(data) >= size:
             return data[:size]
+        return self.fetch(address, size)
+
+    def fetch(self, address: int, size: int) -> bytes:
+        """As `read_up_to`, from the memory itself."""
         return self._fetch(address, size) if _FIRST_PAGE <= address < (1 << 64) - size else b""
 
     def read(self, address: int, size: int) -> bytes:
@@ -112,6 +134,8 @@ class Memory(ABC):
             raise BadPointer(address, "write")
         self.prefetched = {}
         self._store(address, data)
+        if len(data) <= _LARGEST_NOTE:
+            self._note(address, data)
 
     def call(self, address: int, *arguments: int | bytes) -> int:
         """Call a client's function that takes up to four words and returns an int. Bytes go as a C string.
@@ -129,6 +153,7 @@ class Memory(ABC):
             if not more:
                 raise BadPointer(address + len(data), "read")
             data += more
+        self._note(address, data[: end + 1])
         return data[: bounded("a string's length", end, MAX_STRING)]
 
     def text(self, address: int) -> str:

@@ -5,39 +5,35 @@ from pathlib import Path
 from typing import Any
 
 from fakeperf.core.errors import SettingError
+from fakeperf.core.setting_list import SETTINGS, Form
+
+_FORMS: dict[Form, dict[str, Any]] = {
+    Form.TEXT: {"metavar": "VERSION"},
+    Form.NUMBER: {"type": int, "metavar": "N"},
+    Form.PATH: {"type": Path, "metavar": "PATH"},
+    Form.LIST: {"action": "append", "metavar": "NAME"},
+    Form.SWITCH: {"action": "store_true", "default": None},
+}
+
+
+def add_settings(parser: argparse.ArgumentParser, *names: str) -> None:
+    for name in names:
+        form, summary = SETTINGS[name][:2]
+        flag = "--device" if name == "devices" else f"--{name}"
+        parser.add_argument(flag, dest=name, help=summary + "; repeatable" * (form is Form.LIST), **_FORMS[form])
 
 
 def add_library_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
-        "--nvpw", metavar="VERSION", help="NVPW's exports and version, such as cuda-12.4 (default: all)"
-    )
-    parser.add_argument("--gpa", metavar="VERSION", help="3.7, 3.17 (the default) or 4.3")
-    parser.add_argument("--cupti", action="store_true", default=None, help="also stand in for libcupti")
-
-
-def add_device_argument(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
-        "--device", action="append", dest="devices", metavar="NAME",
-        help="a GPU, repeatable; `none` for no driver (default: rtx3090 and rx6800xt)",
-    )  # fmt: skip
-
-
-def add_catalog_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--catalogs", type=Path, metavar="DIR", help="catalogs made by `fakeperf capture`")
+    add_settings(parser, "nvpw", "gpa", "cupti")
 
 
 def add_machine_arguments(parser: argparse.ArgumentParser) -> None:
-    add_device_argument(parser)
-    parser.add_argument("--seed", type=int, metavar="N", help="decides the values that nothing declares (default: 0)")
-    parser.add_argument("--scenario", type=Path, metavar="FILE", help="settings, work, pins and faults as TOML")
-    add_catalog_arguments(parser)
-    add_library_arguments(parser)
+    add_settings(parser, *(name for name in SETTINGS if name not in ("violations", "drop_ins")))
 
 
 def machine_options(args: argparse.Namespace) -> dict[str, Any]:
     """The arguments of a Machine that serves only child processes."""
-    names = ("devices", "seed", "scenario", "catalogs", "nvpw", "gpa", "cupti", "violations")
-    return {"drop_ins": False, **{name: getattr(args, name, None) for name in names}}
+    return {name: getattr(args, name, None) for name in SETTINGS} | {"drop_ins": False}
 
 
 def add_command_argument(parser: argparse.ArgumentParser) -> None:

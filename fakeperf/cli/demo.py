@@ -1,6 +1,7 @@
 """`fakeperf demo`: a Vulkan client of NVPW, through the door that needs no compiler."""
 
 import argparse
+from contextlib import closing
 
 from fakeperf.machine import Machine
 from fakeperf.nvpw import client
@@ -19,7 +20,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    with Machine("rtx3090", seed=args.seed, drop_ins=False) as machine:
+    # Never entered, since it has no children to build the drop-ins for.
+    with closing(Machine("rtx3090", seed=args.seed, drop_ins=False)) as machine:
         machine.work("frame", "idle")
         machine.work("frame/shadow", "draw")
         machine.work("frame/gbuffer", "draw", pixels=3840 * 2160)

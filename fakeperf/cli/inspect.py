@@ -5,9 +5,9 @@ import math
 from pathlib import Path
 from typing import Any
 
-from fakeperf.cli.arguments import add_catalog_arguments
-from fakeperf.cli.output import add_json_argument, print_json, printable
-from fakeperf.core.errors import SettingError
+from fakeperf.cli.arguments import add_settings
+from fakeperf.cli.output import add_json_argument, print_json
+from fakeperf.core.errors import SettingError, printable
 from fakeperf.nvidia.catalog import CatalogError, Catalogs
 from fakeperf.nvidia.images import BadImage
 from fakeperf.nvidia.values.report import report
@@ -19,7 +19,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--metric", action="append", default=[], metavar="NAME",
         help="repeatable (default: every metric whose raw counters the image has)",
     )  # fmt: skip
-    add_catalog_arguments(parser)
+    add_settings(parser, "catalogs")
     add_json_argument(parser)
 
 

@@ -5,7 +5,7 @@ import sys
 from collections.abc import Sequence
 from fnmatch import fnmatchcase
 
-from fakeperf.cli.arguments import add_catalog_arguments, add_device_argument, add_library_arguments, machine_options
+from fakeperf.cli.arguments import add_library_arguments, add_settings, machine_options
 from fakeperf.cli.output import add_json_argument, print_json, print_table
 from fakeperf.core.errors import SettingError, unknown
 from fakeperf.machine.apis import catalogs
@@ -23,8 +23,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--catalog", metavar="NAME", help="such as nvpw-compute or gpa-gl (default: the first that has each metric)"
     )
-    add_device_argument(parser)
-    add_catalog_arguments(parser)
+    add_settings(parser, "devices")
+    add_settings(parser, "catalogs")
     add_library_arguments(parser)
     add_json_argument(parser)
 

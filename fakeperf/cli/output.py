@@ -4,7 +4,7 @@ import argparse
 import json
 from collections.abc import Sequence
 
-from fakeperf.core.errors import quote
+from fakeperf.core.errors import printable
 
 
 def add_json_argument(parser: argparse.ArgumentParser) -> None:
@@ -13,11 +13,6 @@ def add_json_argument(parser: argparse.ArgumentParser) -> None:
 
 def print_json(document: object) -> None:
     print(json.dumps(document, indent=1, allow_nan=False))
-
-
-def printable(text: str) -> str:
-    """Someone's text, quoted if a terminal would act on it."""
-    return text if text.isprintable() else quote(text)
 
 
 def print_table(headings: Sequence[str], rows: Sequence[Sequence[object]]) -> None:

@@ -10,18 +10,19 @@ import traceback
 from contextlib import ExitStack, suppress
 from pathlib import Path
 from types import FrameType
-from typing import TextIO
 
 from fakeperf.cli.arguments import add_command_argument, add_machine_arguments, command_of, machine_options
+from fakeperf.cli.output_file import OutputFile
+from fakeperf.core.call import Call
 from fakeperf.core.errors import SettingError, quote
+from fakeperf.core.records import CallRecord
 from fakeperf.core.rules import ERROR
 from fakeperf.machine import Machine
 from fakeperf.machine.machine import NO_CALLS
-from fakeperf.machine.trace_file import TraceFile
 from fakeperf.machine.verdict import POLICIES
 
 REPORT_FORMAT = 1
-VIOLATED, INTERNAL_ERROR, CANNOT_EXECUTE, NOT_FOUND = 3, 70, 126, 127
+VIOLATED, INTERNAL_ERROR, CANNOT_WRITE, CANNOT_EXECUTE, NOT_FOUND = 3, 70, 74, 126, 127
 _FORWARDED = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGQUIT)
 
 
@@ -41,11 +42,11 @@ def run(args: argparse.Namespace) -> int:
     machine = Machine(**machine_options(args))
     with ExitStack() as stack:
         stack.callback(machine.close)
-        # Opened before the command starts, so that a bad path loses no run; emptied only once it has started.
-        report, trace = (path and stack.enter_context(_open(path)) for path in (args.report, args.trace))
+        report, trace = _open(stack, args.report, live=False), _open(stack, args.trace, live=True)
+        if report and trace and report.replaces and report.replaces == trace.replaces:
+            raise SettingError(f"the report and the trace cannot both be {args.report}")
         if trace:
-            _empty(trace)
-            machine.listen(TraceFile(trace))
+            machine.listen(lambda call, record: trace.write_line(_trace_line(call, record)))
         try:
             status = _execute(command, machine)
         except OSError as error:
@@ -53,22 +54,29 @@ def run(args: argparse.Namespace) -> int:
             return NOT_FOUND if isinstance(error, FileNotFoundError) else CANNOT_EXECUTE
         machine.close()
         if report:
-            _empty(report)
-            json.dump(_report(machine), report, indent=1)
-            report.write("\n")
-    return _judge(machine, args.violations, status)
+            report.write_line(json.dumps(_report(machine), indent=1))
+        files = [file for file in (report, trace) if file]
+        for file in files:
+            file.finish()
+    status = _judge(machine, args.violations, status)
+    for cause in (file.error for file in files if file.error):
+        print(f"fakeperf: {cause}", file=sys.stderr)
+        status = status or CANNOT_WRITE
+    return status
 
 
-def _open(path: Path) -> TextIO:
-    try:
-        return path.open("a", encoding="utf-8")
-    except OSError as error:
-        raise SettingError(f"cannot write {path}: {error.strerror}") from None
+def _open(stack: ExitStack, path: Path | None, *, live: bool) -> OutputFile | None:
+    if path is None:
+        return None
+    file = OutputFile(path, live=live)
+    stack.callback(file.discard)
+    return file
 
 
-def _empty(file: TextIO) -> None:
-    with suppress(OSError):  # A pipe or terminal holds nothing.
-        file.truncate(0)
+def _trace_line(call: Call, record: CallRecord) -> str:
+    rules = [violation.rule for violation in call.violations]
+    fields = {name: getattr(record, name) for name in ("pid", "function", "arguments", "status")}
+    return json.dumps({"call": record.number, **fields, "violations": rules})
 
 
 def _execute(command: list[str], machine: Machine) -> int:
@@ -101,7 +109,7 @@ def _in_foreground() -> bool:
 
 
 def _report(machine: Machine) -> dict[str, object]:
-    calls, fields = machine.calls, ("rule", "severity", "function", "message", "pid", "count")
+    calls, fields = machine.calls, ("rule", "severity", "function", "message", "pid", "count", "allowed", "location")
     return {
         "format": REPORT_FORMAT,
         "calls": dict(sorted(calls.items())),
@@ -111,14 +119,14 @@ def _report(machine: Machine) -> dict[str, object]:
 
 
 def _judge(machine: Machine, policy: str, status: int) -> int:
-    if policy != "ignore":
-        for violation in machine.violations:
-            print(violation, file=sys.stderr)
+    violations = [violation for violation in machine.violations if not violation.allowed]
+    for violation in violations if policy != "ignore" else ():
+        print(violation, file=sys.stderr)
     if not machine.calls:
         print(f"fakeperf: warning: {NO_CALLS}", file=sys.stderr)
     if machine.crash:
         print("fakeperf: internal error while serving a call; please report this", file=sys.stderr)
         traceback.print_exception(machine.crash)
         return status or INTERNAL_ERROR
-    violated = policy == "fail" and any(violation.severity is ERROR for violation in machine.violations)
+    violated = policy == "fail" and any(violation.severity is ERROR for violation in violations)
     return status or (VIOLATED if violated else 0)

@@ -116,17 +116,19 @@ class Call:
 
     def call_back(self, address: int, *arguments: int | bytes) -> int:
         """Call the client, which may call in again: the library's state can have changed on return."""
+        touched = self.memory.touched
         self._gate.lock.release()
         try:
             return self.memory.call(address, *arguments)
         finally:
             self._gate.lock.acquire()
-            self.memory.prefetched = {}
+            self.memory.prefetched, self.memory.touched = {}, touched
 
     def wait(self, ready: Callable[[], bool], seconds: float) -> bool:
         """Let other threads call until one of them makes `ready()` true, the time is up or the client is gone."""
+        touched = self.memory.touched
         try:
             self._gate.wait(lambda: ready() or self.memory.gone, seconds)
         finally:
-            self.memory.prefetched = {}
+            self.memory.prefetched, self.memory.touched = {}, touched
         return ready()

@@ -4,17 +4,17 @@ from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 from fakeperf.abi.memory import BadPointer, Memory, NotText, TooLarge
-from fakeperf.core import rules
+from fakeperf.core import interrupts, rules
 from fakeperf.core.call import Answer, Call
 from fakeperf.core.gate import Gate, Scripted
-from fakeperf.core.log import Log
+from fakeperf.core.log import Entry, Log, record_of
 from fakeperf.core.process import Process
 from fakeperf.core.records import Caller, CallRecord, Violation
 from fakeperf.core.rules import Misuse
 from fakeperf.core.surface import Function, Surface
 
-Listener = Callable[[Call, Sequence[Any], CallRecord], None]
-"""Told of each finished call, with its C arguments, while the client's memory is still within reach."""
+Listener = Callable[[Call, CallRecord], None]
+"""Told of each finished call."""
 
 
 class Dispatcher(Gate):
@@ -41,6 +41,8 @@ class Dispatcher(Gate):
                 return surface.failure(name, surface.fallbacks.unavailable)
             self.last_call = number = self.last_call + 1
             memory.prefetched = prefetched
+            touched: list[tuple[int, bytes]] = []
+            memory.touched = touched
             call = Call(self, process, surface, name, memory, caller, number)
             try:
                 faults = self.scripted.faults
@@ -49,16 +51,19 @@ class Dispatcher(Gate):
                 states, make = process.states, surface.make_state
                 state = states[make] if make in states else process.state(make)
                 result = function.handler(state, call, *arguments) or 0
+                if self.listeners:
+                    memory.confirm_writes()
             except BaseException as error:
                 result = surface.failure(name, self._status_after(call, error))
 
             status = surface.status_names.get(result) if name in surface.status_functions else hex(result)
-            record = (number, name, status or str(result), process.pid, caller, call.detail)
-            log = self.log
+            raw = (surface.abi, memory.model, arguments, prefetched, touched)
+            entry = (number, name, status or str(result), process.pid, caller, call.detail, raw)
+            memory.call_number, log = number, self.log
             log.counts[name] += 1
-            log.ring.append(record)
+            log.ring.append(entry)
             if call.violations or self.listeners or self.waiting:
-                self._announce(call, arguments, CallRecord._make(record))
+                self._announce(call, entry)
             return result
 
     def _inject_faults(self, call: Call) -> None:
@@ -73,29 +78,31 @@ class Dispatcher(Gate):
             return error.status
         if isinstance(error, BadPointer | TooLarge | NotText | Misuse):
             return _refuse_argument(call, error)
-        # Nothing can be raised through C, so it is kept for the end of the test.
-        self.log.crash = self.log.crash or error
+        if interrupts.is_interrupt(error):
+            interrupts.postpone(error)
+            call.process.faulted.add(call.function)
+        else:
+            # Nothing can be raised through C, so it is kept for the end of the test.
+            self.log.crash = self.log.crash or error
         return call.surface.fallbacks.internal
 
-    def _announce(self, call: Call, arguments: Sequence[Any], record: CallRecord) -> None:
+    def _announce(self, call: Call, entry: Entry) -> None:
         self.report(call.violations)
         for listener in self.listeners:
             try:
-                listener(call, arguments, record)
+                listener(call, record_of(entry))
             except Exception as error:
-                self.log.crash = self.log.crash or error
+                self._status_after(call, error)
         if self.waiting:
             self.changed.notify_all()
 
-    def refuse_late(
-        self, process: Process, surface: Surface, function: str, memory: Memory, caller: Caller, error: BadPointer
-    ) -> int:
+    def refuse_late(self, call: Call, error: BadPointer) -> int:
         """Refuse a call after its handler ran, because a write that the door had put off has failed."""
         with self.lock:
-            call = Call(self, process, surface, function, memory, caller, self.last_call)
-            status = _refuse_argument(call, error)
+            status = call.surface.failure(call.function, _refuse_argument(call, error))
+            self.log.correct_status(call.number, call.surface.status_names.get(status, str(status)))
             self.report(call.violations)
-            return surface.failure(function, status)
+            return status
 
     def report(self, violations: Iterable[Violation]) -> None:
         """Record violations that belong to no call in progress."""

@@ -2,7 +2,7 @@
 
 import difflib
 import json
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 
 
 class SettingError(ValueError):
@@ -24,6 +24,19 @@ class EmulatorError(Exception):
 def quote(text: str) -> str:
     """Someone's text in double quotes, with anything that a terminal would act on escaped."""
     return json.dumps(text, ensure_ascii=not text.isprintable())
+
+
+def printable(text: str) -> str:
+    """Someone's text, quoted if a terminal would act on it."""
+    return text if text.isprintable() else quote(text)
+
+
+def spelled(kind: str, name: object, known: Collection[str]) -> str:
+    """The one of `known` that `name` is, in any letter case."""
+    for candidate in known:
+        if isinstance(name, str) and candidate.casefold() == name.casefold():
+            return candidate
+    raise unknown(kind, str(name), known)
 
 
 def unknown(kind: str, name: str, known: Iterable[str]) -> SettingError:

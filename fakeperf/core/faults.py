@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from fakeperf.core.errors import SettingError, quote, unknown
+from fakeperf.core.errors import SettingError, quote, spelled, unknown
 from fakeperf.core.presets import PRESETS, Preset
 
 
@@ -27,6 +27,7 @@ class Trigger:
     chance: float | None = None
     opportunities: int = field(default=0, init=False)
     strikes: int = field(default=0, init=False)
+    lifted: bool = field(default=False, init=False)
 
     def __post_init__(self) -> None:
         for name, count in (("nth", self.nth), ("times", self.times)):
@@ -38,6 +39,8 @@ class Trigger:
             self.times = 1
 
     def strikes_now(self, salt: str) -> bool:
+        if self.lifted:
+            return False
         self.opportunities += 1
         if self.opportunities < (self.nth or 1) or self.strikes == self.times:
             return False
@@ -65,9 +68,7 @@ class StatusFault:
 
 class PresetFault:
     def __init__(self, name: str, device: int | None, trigger: Trigger, options: Mapping[str, Any]) -> None:
-        if name not in PRESETS:
-            raise unknown("preset", name, PRESETS)
-        self.preset = Preset(name)
+        self.preset = Preset(spelled("preset", name, PRESETS))
         self.device = device
         self.trigger = trigger
         defaults = PRESETS[self.preset].options
@@ -103,7 +104,11 @@ class Faults:
     def declared(self, preset: Preset, device: int | None = None) -> Iterator[PresetFault]:
         """The faults of this kind for the GPU with index `device`, without counting an opportunity."""
         for fault in self.presets:
-            if fault.preset is preset and (device is None or fault.device in (None, device)):
+            if (
+                fault.preset is preset
+                and not fault.trigger.lifted
+                and (device is None or fault.device in (None, device))
+            ):
                 yield fault
 
     def strikes(self, fault: PresetFault) -> bool:

@@ -76,4 +76,4 @@ class Process:
 
     def _left_behind(self, rule: Rule, message: str, origin: Origin) -> Violation:
         function = origin.function
-        return Violation(rule.id, rule.severity, function, f"{function} {message}", self.pid, origin.caller)
+        return Violation.of(rule, f"{function} {message}", self.pid, function, origin.caller)

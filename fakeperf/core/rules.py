@@ -83,6 +83,12 @@ WRONG_VERSION = Rule(
     "The real library would not export it.",
     "Exports are fixed once loaded: set the version in the ini file, or run the client as a child process.",
 )  # fmt: skip
+UNSERVED = Rule(
+    "LOAD-CALL-UNSERVED", ERROR, INFERRED,
+    "A call could not reach fakeperf, and failed unchecked.",
+    "The real library would have answered.",
+    "Remove the cause that the message names.",
+)  # fmt: skip
 HANDLE_NULL = Rule(
     "HANDLE-NULL", ERROR, MEASURED,
     "A handle is null.",

@@ -5,7 +5,9 @@ from datetime import UTC, datetime, timedelta
 from typing import NamedTuple
 
 from fakeperf.core.errors import SettingError
+from fakeperf.core.forwarding import Forward, forwarded
 from fakeperf.core.lifetimes import Scoped, Scopes, Shared
+from fakeperf.core.units import SECONDS, amount
 
 START = datetime(2024, 1, 1, tzinfo=UTC)
 FRAME_NS = 16_000_000
@@ -26,12 +28,11 @@ def _frozen_ns() -> int | None:
     return _unix_ns(freezegun.get_current_time().replace(tzinfo=UTC))
 
 
-def _nanoseconds(seconds: float | timedelta) -> int:
-    if isinstance(seconds, timedelta):
-        seconds = seconds.total_seconds()
-    if not (isinstance(seconds, int | float) and 0 <= seconds <= _LONGEST_STEP):
+def _nanoseconds(seconds: float | timedelta | str) -> int:
+    number = seconds.total_seconds() if isinstance(seconds, timedelta) else amount("a time", seconds, SECONDS)
+    if isinstance(number, bool) or not (isinstance(number, int | float) and 0 <= number <= _LONGEST_STEP):
         raise SettingError(f"the clock moves forwards, by up to 100 years, not by {seconds!r} seconds")
-    return round(seconds * 1e9)
+    return round(number * 1e9)
 
 
 class _Timing(NamedTuple):
@@ -47,12 +48,14 @@ class Clock(Shared):
     """
 
     def __init__(self, scopes: Scopes) -> None:
+        self.forward: Forward | None = None
         self._scopes = scopes
         self._timing = Scoped(scopes, _Timing())
         self._first_change = (0, 0)
         """The era of the last change, and the time that had elapsed before that era's first."""
 
     @property
+    @forwarded
     def now_ns(self) -> int:
         """Unix nanoseconds. They jump, either way, when a freeze begins or ends."""
         frozen = _frozen_ns()
@@ -68,11 +71,13 @@ class Clock(Shared):
         era, elapsed_ns = self._first_change
         return self.now_ns - (self._timing.value.elapsed_ns - elapsed_ns if era == self.era else 0)
 
-    def advance(self, seconds: float | timedelta) -> None:
+    @forwarded
+    def advance(self, seconds: float | timedelta | str) -> None:
         """Move time on. From then on it moves only when told to."""
         self._pass(_nanoseconds(seconds), steered=True)
 
-    def set_poll_step(self, seconds: float | timedelta) -> None:
+    @forwarded
+    def set_poll_step(self, seconds: float | timedelta | str) -> None:
         """How much time passes whenever a client polls for samples."""
         self._timing.value = self._timing.value._replace(poll_ns=_nanoseconds(seconds), steered=False)
 

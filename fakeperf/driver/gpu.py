@@ -1,6 +1,6 @@
 """One GPU of a machine: who holds its counters, whether it was lost, and how its clocks are set."""
 
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable
 
 from fakeperf.core.call import Call
 from fakeperf.core.lifetimes import Scoped, Scopes, Shared
@@ -11,7 +11,8 @@ from fakeperf.driver.device import Device
 class Lease:
     """The right to a GPU's counters. Holders of one `group`, such as one library's experiments, can share it."""
 
-    def __init__(self) -> None:
+    def __init__(self, catch_up: Callable[[], None]) -> None:
+        self._catch_up = catch_up
         self._groups: dict[Hashable, Hashable] = {}
 
     @property
@@ -20,6 +21,8 @@ class Lease:
         return next(iter(self._groups), None)
 
     def is_free(self, group: Hashable = None) -> bool:
+        if self._groups:
+            self._catch_up()
         return all(group is not None and held == group for held in self._groups.values())
 
     def take(self, holder: Hashable, group: Hashable = None) -> None:
@@ -33,11 +36,11 @@ class Lease:
 class Gpu(Shared):
     """All the processes of a machine have the same ones, so that a second finds the counters busy."""
 
-    def __init__(self, device: Device, index: int, scopes: Scopes) -> None:
+    def __init__(self, device: Device, index: int, scopes: Scopes, lease: Lease) -> None:
         self.device = device
         self.index = index
         """Its place among all the machine's GPUs."""
-        self.lease = Lease()
+        self.lease = lease
         self.clock_setting = Scoped(scopes, 0)
         """In the vendor's numbering; 0 until someone sets it."""
         self._lost_in_call = Scoped(scopes, -1)

@@ -1,30 +1,34 @@
 """The Machine: its life, its doors, and what it saw."""
 
+import copy
 import os
 import subprocess
 import warnings
-from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from types import TracebackType
 from typing import Any, Self
 
 from fakeperf.binding import Binding
 from fakeperf.core.dispatch import Listener
 from fakeperf.core.errors import FakeperfWarning, SettingError
+from fakeperf.core.forwarding import FORWARDED, forwarded
+from fakeperf.core.process import Process
 from fakeperf.core.records import CallRecord, Violation
 from fakeperf.core.rules import UNMATCHED
+from fakeperf.machine.allowance import Allowance
 from fakeperf.machine.apis import surfaces
 from fakeperf.machine.doors import Doors
-from fakeperf.machine.options import Options
+from fakeperf.machine.function_names import CallCounts
+from fakeperf.machine.options import Options, merged
 from fakeperf.machine.scenario import Scenario
 from fakeperf.machine.steering import Steering
-from fakeperf.machine.verdict import Expectation, Verdict
+from fakeperf.machine.verdict import Expectation, Verdict, is_early_exit
 from fakeperf.model.computer import Computer
 from fakeperf.model.settings import Settings
 from fakeperf.native.emulator import Emulator
 from fakeperf.native.python_door import FakeCDLL
-from fakeperf.native.same_process import loader
+from fakeperf.native.real_libraries import RealLibraryError
 
 PathLike = str | os.PathLike[str]
 
@@ -37,17 +41,18 @@ NO_CALLS = (
 def read_options(scenario: PathLike | None = None, **given: Any) -> tuple[Options, Scenario | None]:
     """The options of a scenario file, overridden by those given."""
     file = None if scenario is None else Scenario(scenario)
-    from_file = file.options() if file else {}
-    return Options.of(**from_file | {name: value for name, value in given.items() if value is not None}), file
+    return Options.of(**merged(file.options() if file else {}, given)), file
 
 
 class Machine(Steering):
-    """One emulated computer. Inside `with`, the vendors' library names lead to it; leaving checks the client.
+    """One emulated computer. Inside `with`, the vendors' library names lead to it, in children too.
 
-    `violations` is "fail", "warn" or "ignore". `drop_ins=False` loads nothing into this process.
+    Leaving checks the client. `violations` is "fail", "warn" or "ignore".
+    `drop_ins=False` loads nothing into this process.
     """
 
     _verdict: Verdict
+    _refused_in: Verdict | None = None
 
     def __init__(
         self,
@@ -55,6 +60,7 @@ class Machine(Steering):
         *,
         seed: int | None = None,
         violations: str | None = None,
+        allow: str | Sequence[str] | None = None,
         scenario: PathLike | None = None,
         nvpw: str | None = None,
         gpa: str | None = None,
@@ -64,12 +70,13 @@ class Machine(Steering):
     ) -> None:
         self._options, file = read_options(
             scenario, devices=devices, seed=seed, violations=violations, nvpw=nvpw, gpa=gpa, cupti=cupti,
-            catalogs=catalogs, drop_ins=drop_ins,
+            catalogs=catalogs, allow=allow, drop_ins=drop_ins,
         )  # fmt: skip
-        super().__init__(Emulator(Computer(self.settings, self._options.seed), surfaces(self.settings)))
-        self._dispatcher = self._emulator.dispatcher
-        self._doors = Doors(self._emulator)
-        self._begin_verdict(self._options.violations)
+        emulator = Emulator(Computer(self.settings, self._options.seed), surfaces(self.settings))
+        self._doors = Doors(emulator, self._follow_link)
+        super().__init__(emulator, self._doors.refresh)
+        self._dispatcher, emulator.steer, self._entered = emulator.dispatcher, self._steer_for, False
+        self._begin_verdict(self._options.violations, self._options.allow)
         if file:
             file.apply(self)
 
@@ -78,18 +85,21 @@ class Machine(Steering):
         return self._options.settings
 
     @property
+    @forwarded
     def violations(self) -> list[Violation]:
         """Those so far, expected or not. What was left open shows once its process or the test has ended."""
         return self._verdict.violations()
 
     @property
-    def calls(self) -> Counter[str]:
+    @forwarded
+    def calls(self) -> CallCounts:
         """How often each function was called."""
         self._doors.settle()
         with self._dispatcher.lock:
-            return Counter(self._verdict.log.counts)
+            return CallCounts(self._verdict.log.counts)
 
     @property
+    @forwarded
     def trace(self) -> list[CallRecord]:
         """The last thousand calls."""
         self._doors.settle()
@@ -106,11 +116,12 @@ class Machine(Steering):
     @property
     def crash(self) -> BaseException | None:
         """The first failure of fakeperf itself. Leaving `with` raises it."""
-        return self._verdict.log.crash
+        return self._verdict.crash or self._verdict.log.crash
 
+    @forwarded
     def left_open(self) -> list[Violation]:
         """What this process would be told about its sessions and objects if the test ended now."""
-        process, after_call = self._emulator.own_process, self._verdict.after_call
+        process, after_call = self._process, self._verdict.after_call
         with self._dispatcher.lock:
             return [*process.open_sessions(after_call), *process.leaks(after_call)]
 
@@ -145,49 +156,83 @@ class Machine(Steering):
             done = subprocess.run(args, env=self.env(env), **options)
         finally:
             self._doors.settle()
-        if self._dispatcher.last_call == before and self._verdict.policy != "ignore":
+        if self._dispatcher.last_call == before and self._verdict.policy != "ignore" and not self.forward:
             warnings.warn(NO_CALLS, FakeperfWarning, stacklevel=2)
         return done
 
     def __enter__(self) -> Self:
-        if self._dispatcher.closed or self._doors.active:
+        if self._dispatcher.closed or self._entered:
             raise SettingError("a machine runs once; make a new one")
-        if self._options.drop_ins:
-            self._doors.activate()
+        self._doors.activate(drop_ins=self._options.drop_ins)
+        self._entered = True
         return self
 
     def __exit__(self, kind: type[BaseException] | None, error: BaseException | None, _: TracebackType | None) -> None:
         __tracebackhide__ = True
-        was_active = self._doors.active
-        self.close()
-        if was_active and error is None:
-            loader.refuse_real_libraries()
-        self._verdict.conclude(error)
+        try:
+            self._refuse_real_libraries(error)
+        finally:
+            self.close()
+        if not self.forward:
+            self._verdict.judge(error, final=True)
+
+    def judge_so_far(self, error: BaseException | None = None, *, stopped: bool = False) -> None:
+        """For test runners: what leaving `with` would do, but the machine runs on. Not a stable interface.
+
+        `stopped`: `error` has cut the test short.
+        """
+        __tracebackhide__ = True
+        if not self.forward:
+            self._verdict.stopped = error if stopped else self._verdict.stopped
+            self._refuse_real_libraries(error)
+            self._verdict.judge(error, final=False)
+
+    def _refuse_real_libraries(self, error: BaseException | None) -> None:
+        """Once for each test. One that has failed anyway is only told, since this may be why."""
+        try:
+            if self._verdict is not self._refused_in:
+                self._doors.refuse_real_libraries()
+        except RealLibraryError as real:
+            self._refused_in = self._verdict
+            if error is None or is_early_exit(error):
+                raise
+            error.add_note(str(real))
 
     def close(self) -> None:
         """End every client and record what it left open. Unlike leaving `with`, this judges nothing."""
-        if not self._dispatcher.closed:
+        if not (self._dispatcher.closed or self.forward):
             self._doors.close()
             self._dispatcher.end_process(self._emulator.own_process)
             self._report_unmatched(inherited=())
 
     @contextmanager
     def scope(
-        self, *, seed: int | None = None, violations: str | None = None, scenario: PathLike | None = None
+        self,
+        *,
+        seed: int | None = None,
+        violations: str | None = None,
+        allow: str | Sequence[str] | None = None,
+        scenario: PathLike | None = None,
     ) -> Iterator[Self]:
         """One test on a longer-lived machine. The libraries keep their state and the declarations made so far.
 
         Violations, calls, time, submissions and what is declared in the block belong to it, and end with it.
         """
         __tracebackhide__ = True
+        if self.forward:
+            # A runner that forks for each test reads the verdict in the fork.
+            self._doors.take_over(drop_ins=self._options.drop_ins)
         file = None if scenario is None else Scenario(scenario)
-        if seed is None:
-            seed = (file.options() if file else {}).get("seed", self._computer.workload.seed)
-        self._doors.settle()
-        outer, process = self._verdict, self._emulator.own_process
+        own = merged(
+            {"seed": self._computer.workload.seed}, file.options() if file else {}, {"seed": seed, "allow": allow}
+        )
+        options, outer = Options.of(seed=own["seed"], allow=own["allow"]), self._verdict
         inherited = [item for item, _ in self._computer.script.items()]
-        with self._computer.scope(Options.of(seed=seed).seed):
-            self._begin_verdict(violations or outer.policy)
+        self._doors.settle()
+        with ExitStack() as stack:
+            stack.callback(self._doors.refresh)
+            stack.enter_context(self._computer.scope(options.seed))
+            self._begin_verdict(violations or outer.policy, (*outer.allow, *options.allow))
             outer.hand_over(self._verdict)
             verdict, failure = self._verdict, None
             try:
@@ -198,23 +243,36 @@ class Machine(Steering):
                 failure = error
                 raise
             finally:
-                self._doors.settle()
-                self._doors.forks.end_children()
-                self._dispatcher.end_sessions(process, after_call=verdict.after_call)
-                self._report_unmatched(inherited)
-                process.faulted.clear()
-                self._verdict, self._dispatcher.log = outer, outer.log
-                verdict.conclude(failure)
+                if not self.forward:
+                    self._end_scope(verdict, outer, inherited, failure)
 
-    def _begin_verdict(self, policy: str) -> None:
-        self._verdict = Verdict(policy, self._doors.settle, self._dispatcher.last_call)
+    def _end_scope(self, own: Verdict, outer: Verdict, inherited: list[object], failure: BaseException | None) -> None:
+        __tracebackhide__ = True
+        try:
+            self._refuse_real_libraries(failure)
+        finally:
+            self._doors.settle()
+            with self._dispatcher.lock:
+                for process in (self._emulator.own_process, *self._emulator.children.processes):
+                    self._dispatcher.end_sessions(process, after_call=own.after_call)
+                    process.faulted.clear()
+                self._report_unmatched(inherited)
+                self._verdict, self._dispatcher.log = outer, outer.log
+        own.judge(failure, final=True)
+
+    def _begin_verdict(self, policy: str, allow: Sequence[Allowance]) -> None:
+        self._verdict = Verdict(policy, allow, self._doors.settle, self._dispatcher.last_call)
         self._dispatcher.log = self._verdict.log
 
     def _report_unmatched(self, inherited: Iterable[object]) -> None:
-        ignored = {*map(id, inherited), *self._doors.forks.applied}
-        unmatched = [
-            str(item) for item, applied in self._computer.script.items() if not applied and id(item) not in ignored
-        ]
-        if unmatched:
-            message = f"{'; '.join(unmatched)} never applied"
-            self._dispatcher.report([Violation(UNMATCHED.id, UNMATCHED.severity, "", message, os.getpid())])
+        ignored, script = set(map(id, inherited)), self._computer.script
+        if unmatched := [str(item) for item, applied in script.items() if not applied and id(item) not in ignored]:
+            self._dispatcher.report([Violation.of(UNMATCHED, f"{'; '.join(unmatched)} never applied", os.getpid())])
+
+    def _follow_link(self) -> None:
+        self.forward = self.clock.forward = self._emulator.link.steer if self._emulator.link else None
+
+    def _steer_for(self, process: Process, method: str, arguments: list[Any], keywords: dict[str, Any]) -> object:
+        as_that_process = copy.copy(self)
+        as_that_process._process = process
+        return FORWARDED[method](self.clock if method.startswith("Clock.") else as_that_process, *arguments, **keywords)

@@ -9,12 +9,13 @@ from typing import Any
 
 from fakeperf.core.errors import SettingError, unknown
 from fakeperf.core.presets import PRESETS
+from fakeperf.core.setting_list import SETTINGS
 from fakeperf.machine.options import Options
 from fakeperf.machine.steering import Steering
 from fakeperf.model.work import QUANTITIES
 
 FORMAT = 1
-_SETTINGS = ("seed", "devices", "nvpw", "gpa", "cupti", "catalogs")
+_SETTINGS = [name for name, setting in SETTINGS.items() if setting.in_scenarios]
 _TABLES = ("work", "pin", "fault")
 _TRIGGER = ("nth", "times", "chance")
 _PRESET_OPTIONS = {option for info in PRESETS.values() for option in info.options}
@@ -32,7 +33,7 @@ class Scenario:
                 raise SettingError("is not UTF-8; save it as UTF-8") from None
             except (tomllib.TOMLDecodeError, RecursionError) as error:
                 raise SettingError(f"is not valid TOML: {error}") from None
-            if self._data.get("format", FORMAT) != FORMAT:
+            if self._data.get("format", FORMAT) != FORMAT or self._data.get("format") is True:
                 raise SettingError(f"has format {self._data['format']!r}, and this fakeperf reads format {FORMAT}")
             _check_keys(self._data, (), (*_SETTINGS, *_TABLES, "clock", "format"))
 

@@ -2,15 +2,18 @@
 
 import operator
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from fnmatch import fnmatchcase
+from functools import partial
 from typing import Any, SupportsIndex
 
-from fakeperf.core.errors import SettingError, quote, unknown
+from fakeperf.core.errors import SettingError, quote, spelled, unknown
 from fakeperf.core.faults import PresetFault, StatusFault, Trigger
+from fakeperf.core.forwarding import Forward, forwarded
 from fakeperf.core.presets import Preset
 from fakeperf.core.records import Violation
 from fakeperf.core.surface import Surface
+from fakeperf.core.units import BYTES, COUNT, FRACTION, SECONDS, Units, amount, in_unit
 from fakeperf.driver.clock import Clock
 from fakeperf.driver.gpu import Gpu
 from fakeperf.driver.placement import Placements
@@ -23,11 +26,38 @@ from fakeperf.model.work import Work
 from fakeperf.model.workload import Declaration, Pin
 from fakeperf.native.emulator import Emulator
 
+_PIN_UNITS: dict[str, Units] = {
+    "nanoseconds": in_unit(SECONDS, "ns"),
+    "milliseconds": in_unit(SECONDS, "ms"),
+    "bytes": BYTES,
+    "kilobytes": in_unit(BYTES, "KiB"),
+    "percent": in_unit(FRACTION, "%"),
+    "percentage": in_unit(FRACTION, "%"),
+    "unitless": FRACTION,
+}
+"""By the unit of a metric."""
+
+
+class Fault:
+    """It lasts until the test ends or, as a `with` block, until the block does."""
+
+    def __init__(self, lift: Callable[[], None]) -> None:
+        self._lift = lift
+
+    def __enter__(self) -> None:
+        pass
+
+    def __exit__(self, *_: object) -> None:
+        self._lift()
+
 
 class Steering:
     """The half of Machine that steers. A `range` is a path such as "frame/shadow", a sample's id, or a glob."""
 
-    def __init__(self, emulator: Emulator) -> None:
+    def __init__(self, emulator: Emulator, on_exports_change: Callable[[], None]) -> None:
+        self.forward: Forward | None = None
+        self._on_exports_change = on_exports_change
+        self._process = emulator.own_process
         self._emulator = emulator
         self._computer = emulator.computer
 
@@ -35,18 +65,23 @@ class Steering:
     def clock(self) -> Clock:
         return self._computer.clock
 
-    def work(self, range: str | int, shape: str | None = None, **quantities: Any) -> None:
+    @forwarded
+    def work(self, /, range: str | int, shape: str | None = None, **quantities: Any) -> None:
         """Declare what a range did itself, apart from its children. `quantities` are the fields of Work."""
         self._computer.workload.declare(Declaration(_glob(range), Work.of(shape=shape, **quantities)))
 
-    def pin(self, range: str | int, metric: str, value: float) -> None:
+    @forwarded
+    def pin(self, range: str | int, metric: str, value: float | str) -> None:
         """Fix a counter's total in a range. MetricView that share its raw counters follow."""
-        pin, workload = Pin(_glob(range), metric, value), self._computer.workload
-        for catalog in self._catalogs_with(metric, self._computer.gpus):
+        found, workload = self._catalogs_with(metric, self._computer.gpus), self._computer.workload
+        units = _PIN_UNITS.get(found[0].describe(metric).unit, COUNT) if isinstance(value, str) else COUNT
+        pin = Pin(_glob(range), metric, amount(f"the value of {metric}", value, units))
+        for catalog in found:
             others = [other for other in workload.pins if other.range == pin.range and catalog.knows(other.metric)]
             catalog.check_pins([*others, pin])
         workload.pins.append(pin)
 
+    @forwarded
     def expected(
         self,
         range: str | int,
@@ -77,24 +112,25 @@ class Steering:
         *,
         nth: int | None = None,
         times: int | None = None,
-        chance: float | None = None,
-    ) -> None:
+        chance: float | str | None = None,
+    ) -> Fault:
         """Make a function, or a glob of them, answer with a status and do nothing.
 
         It fails always; or on the `nth` call alone; or `times` times from there; or by seeded `chance`.
         """
+        return Fault(partial(self._lift, self._fail(call, status, (nth, times, chance))))
+
+    @forwarded
+    def _fail(self, call: str, status: str | int, when: Sequence[Any]) -> int:
         functions = self._functions(call)
         if type(status) is int and -(2**31) <= status < 2**31:
             codes = {(surface.name, name): status for surface, name in functions}
         else:
-            codes = {
-                (surface.name, name): surface.statuses[str(status)]
-                for surface, name in functions
-                if status in list(surface.statuses)
-            }
-        if not codes:
-            raise unknown("status", str(status), {name for surface, _ in functions for name in surface.statuses})
-        self._computer.faults.statuses.append(StatusFault(call, str(status), codes, Trigger(nth, times, chance)))
+            status = spelled("status", status, {name for surface, _ in functions for name in surface.statuses})
+            having = ((surface, name) for surface, name in functions if status in surface.statuses)
+            codes = {(surface.name, name): surface.statuses[status] for surface, name in having}
+        self._computer.faults.statuses.append(fault := StatusFault(call, str(status), codes, _trigger(*when)))
+        return id(fault)
 
     def fault(
         self,
@@ -103,45 +139,59 @@ class Steering:
         device: str | int | None = None,
         nth: int | None = None,
         times: int | None = None,
-        chance: float | None = None,
+        chance: float | str | None = None,
         **options: Any,
-    ) -> None:
+    ) -> Fault:
         """Bring about a named condition, such as "no-permission", on one GPU or on all."""
+        return Fault(partial(self._lift, self._fault(preset, device, (nth, times, chance), options)))
+
+    @forwarded
+    def _fault(self, preset: str, device: str | int | None, when: Sequence[Any], options: dict[str, Any]) -> int:
         index = None if device is None else self._gpu(device).index
-        fault = PresetFault(str(preset), index, Trigger(nth, times, chance), options)
+        fault = PresetFault(str(preset), index, _trigger(*when), options)
         if fault.preset is Preset.MISSING_SYMBOL:
             self._functions(fault.options["function"])
-            if (device, nth, times, chance) != (None,) * 4:
+            if (device, *when) != (None,) * 4:
                 raise SettingError("a symbol is missing always and everywhere: drop device, nth, times and chance")
         if fault.preset is Preset.UNSCHEDULABLE_METRIC:
             self._catalogs_with(fault.options["metric"], self._computer.gpus)
         self._computer.faults.presets.append(fault)
+        if fault.preset is Preset.MISSING_SYMBOL:
+            self._on_exports_change()
+        return id(fault)
 
+    @forwarded
+    def _lift(self, fault_id: int) -> None:
+        for fault in self._computer.faults.statuses + self._computer.faults.presets:
+            fault.trigger.lifted |= id(fault) == fault_id
+        self._on_exports_change()
+
+    @forwarded
     def submit(self, queue: int, command_buffers: Sequence[int]) -> None:
         """State that this process submits command buffers now. From the first call, only stated submissions count."""
-        dispatcher, process = self._emulator.dispatcher, self._emulator.own_process
+        dispatcher, process = self._emulator.dispatcher, self._process
         with dispatcher.lock:
             if wrong := process.state(Queues).submit(_handle(queue), list(map(_handle, command_buffers))):
-                frame = sys._getframe(1)
+                frame = sys._getframe(2)
                 caller = (frame.f_code.co_filename, frame.f_lineno)
-                dispatcher.report(
-                    [Violation(UNMATCHED.id, UNMATCHED.severity, "submit", f"submit {wrong}", process.pid, caller)]
-                )
+                dispatcher.report([Violation.of(UNMATCHED, f"submit {wrong}", process.pid, "submit", caller)])
 
+    @forwarded
     def reset_buffer(self, command_buffer: int) -> None:
         """State that this process resets a command buffer, which forgets its ranges."""
         with self._emulator.dispatcher.lock:
-            self._emulator.own_process.state(Queues).reset(_handle(command_buffer))
+            self._process.state(Queues).reset(_handle(command_buffer))
 
+    @forwarded
     def place(self, handle: int, device: str | int) -> None:
         """State which GPU one of this process's devices, queues or contexts is on."""
         with self._emulator.dispatcher.lock:
-            self._emulator.own_process.state(Placements).place(_handle(handle), self._gpu(device))
+            self._process.state(Placements).place(_handle(handle), self._gpu(device))
 
     def _gpu(self, device: str | int) -> Gpu:
         """A GPU by its name, or by its place in the machine's devices."""
         for gpu in self._computer.gpus:
-            if device in (gpu.device.name, gpu.index):
+            if not isinstance(device, bool) and (device == gpu.index or str(device).casefold() == gpu.device.name):
                 return gpu
         raise unknown("device of this machine", str(device), [gpu.device.name for gpu in self._computer.gpus])
 
@@ -176,6 +226,10 @@ class Steering:
             for depth, _ in enumerate(path, 1):
                 pushes.setdefault(path[:depth], 1)
         return own, pushes
+
+
+def _trigger(nth: int | None, times: int | None, chance: float | str | None) -> Trigger:
+    return Trigger(nth, times, amount("chance", chance, FRACTION))
 
 
 def _handle(handle: object) -> int:

@@ -9,17 +9,17 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from enum import StrEnum
 from fnmatch import fnmatchcase
-from pathlib import Path
 from typing import Any, NamedTuple
 
 from fakeperf.core.call import Call
 from fakeperf.core.errors import EmulatorError, SettingError, quote, unknown
 from fakeperf.core.records import CallRecord, Violation
 from fakeperf.core.rules import ERROR
+from fakeperf.core.sites import Site
 from fakeperf.machine.control import CONTROL
 from fakeperf.machine.machine import NO_CALLS, Machine, PathLike
+from fakeperf.machine.verdict import LEFT_OPEN
 
-_LEFT_OPEN = ("-LEFT-OPEN", "-LEFT-LOCKED")
 _SHELL_CRASHES = {128 + signal.Signals[f"SIG{name}"] for name in ("SEGV", "ABRT", "ILL", "FPE")}
 _TRACEBACK = "Traceback (most recent call last):"
 _KEPT_OUTPUT = 1 << 16
@@ -86,7 +86,7 @@ def sweep(
             prepare(machine)
         return machine
 
-    if not timeout > 0:
+    if isinstance(timeout, bool) or not timeout > 0:
         raise SettingError(f"timeout must be a number of seconds above 0, not {timeout!r}")
     results = []
     for site in _call_sites(new_machine(), command, calls, status, timeout):
@@ -94,7 +94,9 @@ def sweep(
         machine.fail(site.function, site.status, nth=site.nth)
         returncode, output = _run(machine, command, timeout)
         reached = machine.calls[site.function] >= site.nth
-        errors = [violation for violation in machine.violations if violation.severity is ERROR]
+        errors = [
+            v for v in machine.violations if (v.severity is ERROR or v.rule.endswith(LEFT_OPEN)) and not v.allowed
+        ]
         outcome = _judge(returncode, output, errors) if reached else Outcome.UNREACHED
         results.append(SweepResult(site, outcome, returncode, errors, output))
     return results
@@ -106,7 +108,7 @@ def _call_sites(
     counts, seen, statuses = Counter[str](), set[object](), set[str]()
     sites: dict[tuple[str, str], CallSite] = {}
 
-    def note(call: Call, _: object, record: CallRecord) -> None:
+    def note(call: Call, record: CallRecord) -> None:
         surface, function = call.surface, record.function
         counts[function] += 1
         if surface is CONTROL or (function, record.pid, record.caller) in seen or not fnmatchcase(function, calls):
@@ -114,7 +116,10 @@ def _call_sites(
         seen.add((function, record.pid, record.caller))
         statuses.update(surface.statuses)
         if status is None or status in surface.statuses:
-            location, answer = _locate(record), status or surface.status_names[surface.fallbacks.internal]
+            location, answer = (
+                record.caller.in_module if isinstance(record.caller, Site) else "",
+                status or surface.status_names[surface.fallbacks.internal],
+            )
             sites.setdefault((function, location), CallSite(function, counts[function], location, answer))
 
     machine.listen(note)
@@ -127,17 +132,6 @@ def _call_sites(
     if not sites:
         raise unknown("status", str(status), statuses) if seen else unknown("call of this command", calls, counts)
     return list(sites.values())
-
-
-def _locate(record: CallRecord) -> str:
-    """A return address as an offset in its file, since addresses differ from run to run."""
-    with suppress(OSError):
-        for line in Path(f"/proc/{record.pid}/maps").read_text(errors="replace").splitlines():
-            span, _, offset, _, _, *file = line.split(maxsplit=5)
-            start, end = (int(bound, 16) for bound in span.split("-"))
-            if file and isinstance(record.caller, int) and start <= record.caller < end:
-                return f"{Path(file[0]).name}+{record.caller - start + int(offset, 16):#x}"
-    return ""
 
 
 def _run(machine: Machine, command: Sequence[PathLike], timeout: float) -> tuple[int | None, str]:
@@ -168,7 +162,7 @@ def _judge(returncode: int | None, output: str, errors: list[Violation]) -> Outc
         return Outcome.HUNG
     if returncode < 0 or returncode in _SHELL_CRASHES or (returncode and _TRACEBACK in output):
         return Outcome.CRASHED
-    if any(violation.rule.endswith(_LEFT_OPEN) for violation in errors):
+    if any(violation.rule.endswith(LEFT_OPEN) for violation in errors):
         return Outcome.LEAKED
     if errors:
         return Outcome.MISUSED

@@ -1,17 +1,22 @@
 """Decides whether what happened in a test is a failure."""
 
+import os
+import sys
 import warnings
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from types import TracebackType
 from typing import Self
 
 from fakeperf.core.errors import EmulatorError, FakeperfWarning, ViolationError, unknown
 from fakeperf.core.log import Log
 from fakeperf.core.records import Violation
-from fakeperf.core.rules import ERROR, RULES
+from fakeperf.core.rules import ERROR, RULES, UNMATCHED
+from fakeperf.machine.allowance import Allowance
 
 POLICIES = ("fail", "warn", "ignore")
+LEFT_OPEN = ("-LEFT-OPEN", "-LEFT-LOCKED")
+"""How the ids of the rules about what was never ended end."""
 
 
 class Expectation:
@@ -42,20 +47,28 @@ class Expectation:
 
 
 class Verdict:
-    def __init__(self, policy: str, settle: Callable[[], None], after_call: int) -> None:
+    def __init__(self, policy: str, allow: Sequence[Allowance], settle: Callable[[], None], after_call: int) -> None:
         if policy not in POLICIES:
             raise unknown("way to treat violations", str(policy), POLICIES)
         self.policy = policy
+        self.allow = allow
         self.after_call = after_call
         """The last call before this test."""
         self.log = Log()
+        self.crash: BaseException | None = None
+        """The first that was raised as an EmulatorError."""
         self.expectations: list[Expectation] = []
         self.excused: Counter[int] = Counter()
         self._settle = settle
+        self.stopped: BaseException | None = None
+        """Why the test did not run to its end."""
 
     def violations(self) -> list[Violation]:
         self._settle()
-        return list(self.log.violations.values())
+        violations = list(self.log.violations.values())
+        for violation in violations:
+            violation.allowed = any(allowance.covers(violation) for allowance in self.allow)
+        return violations
 
     def expect(self, rule: str) -> Expectation:
         if rule not in RULES:
@@ -65,7 +78,8 @@ class Verdict:
 
     def unexpected(self) -> list[Violation]:
         expected = {expectation.rule for expectation in self.expectations}
-        return [v for v in self.violations() if v.rule not in expected and v.count > self.excused[id(v)]]
+        new = (v for v in self.violations() if v.count > self.excused[id(v)])
+        return [v for v in new if v.rule not in expected and not v.allowed]
 
     def hand_over(self, test: "Verdict") -> None:
         """Let the next test fail for what a wider fixture or an import did, since they cannot fail themselves."""
@@ -75,15 +89,24 @@ class Verdict:
             self.excused.pop(id(test.log.violations[key]), None)
         test.log.crash, self.log.crash = self.log.crash, None
 
-    def enforce(self) -> None:
+    def judge(self, error: BaseException | None, *, final: bool) -> None:
+        """Raise for what has not been judged yet; or, if the test has failed with `error`, add that to it.
+
+        Only the `final` judgement can tell that something expected never came.
+        """
         __tracebackhide__ = True
-        if isinstance(self.log.crash, Exception):
-            raise EmulatorError("fakeperf failed while serving a call; please report this") from self.log.crash
-        if self.log.crash:
-            raise self.log.crash
+        stopped = self.stopped = self.stopped or (error if final else None)
+        self._raise_crash()
+        new = self.unexpected() if self.policy != "ignore" else []
+        self.excused.update({id(violation): violation.count - self.excused[id(violation)] for violation in new})
+        if error and not is_early_exit(error):
+            for violation in new:
+                error.add_note(violation.with_history())
+            return
         seen = {violation.rule for violation in self.violations()}
-        failures = [f"expected {e.rule}, and it did not happen" for e in self.expectations if e.rule not in seen]
-        for violation in self.unexpected() if self.policy != "ignore" else ():
+        awaited = self.expectations if final and not stopped else []
+        failures = [f"expected {each.rule}, and it did not happen" for each in awaited if each.rule not in seen]
+        for violation in filter(self._stands_alone, new):
             if violation.severity is ERROR and self.policy == "fail":
                 failures.append(violation.with_history())
             else:
@@ -92,11 +115,27 @@ class Verdict:
         if failures:
             raise ViolationError("\n".join(failures))
 
-    def conclude(self, error: BaseException | None) -> None:
-        """Enforce; or, if the test has already failed with `error`, add to it what may explain it."""
+    def _stands_alone(self, violation: Violation) -> bool:
+        """False for what only follows from a test that stopped early."""
+        if self.stopped is None:
+            return True
+        left_behind = violation.rule.endswith((*LEFT_OPEN, "-LEAKED")) and violation.pid == os.getpid()
+        failed = not is_early_exit(self.stopped)
+        return not (violation.rule == UNMATCHED.id or (left_behind and failed))
+
+    def _raise_crash(self) -> None:
         __tracebackhide__ = True
-        if error is None or self.log.crash:
-            self.enforce()
-        elif self.policy != "ignore":
-            for violation in self.unexpected():
-                error.add_note(violation.with_history())
+        crash, self.log.crash = self.log.crash, None
+        if crash:
+            self.crash = self.crash or crash
+            raise EmulatorError("fakeperf failed while serving a call; please report this") from crash
+
+
+def is_early_exit(error: BaseException) -> bool:
+    """Whether it ends a test or a program without failing it, and so could hide a violation."""
+    pytest, unittest = sys.modules.get("pytest"), sys.modules.get("unittest")
+    skips = [
+        *([pytest.skip.Exception, pytest.xfail.Exception] if pytest else []),
+        *([unittest.SkipTest] if unittest else []),
+    ]
+    return isinstance(error, tuple(skips)) or (isinstance(error, SystemExit) and not error.code)

@@ -4,7 +4,8 @@ from dataclasses import dataclass, fields
 from numbers import Real
 from typing import Any, NamedTuple
 
-from fakeperf.core.errors import SettingError, unknown
+from fakeperf.core.errors import SettingError, spelled, unknown
+from fakeperf.core.units import BYTES, COUNT, FRACTION, SECONDS, Units, amount
 
 MAX_COUNT = 2**53
 MAX_SECONDS = 86_400
@@ -64,17 +65,25 @@ class Work:
 
     @classmethod
     def of(cls, **quantities: Any) -> "Work":
-        """As Work(...), but an unknown quantity gets the nearest known one in its error."""
+        """As Work(...), but with units, a shape in any letter case, and the nearest name for an unknown quantity."""
         for name in quantities:
             if name not in QUANTITIES:
                 raise unknown("quantity of work", name, QUANTITIES)
-        return cls(**quantities)
+        shape = quantities.pop("shape", None)
+        numbers = {name: amount(name, value, _units_of(name)) for name, value in quantities.items()}
+        return cls(None if shape is None else spelled("shape", shape, SHAPES), **numbers)
 
     def given(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if value is not None}
 
 
 QUANTITIES = tuple(field.name for field in fields(Work))
+
+
+def _units_of(name: str) -> Units:
+    if name.endswith("_hit_rate"):
+        return FRACTION
+    return SECONDS if name == "duration" else BYTES if name.startswith("bytes_") else COUNT
 
 
 def _check_quantity(name: str, value: Any) -> None:

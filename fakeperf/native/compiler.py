@@ -18,6 +18,7 @@ from platformdirs import user_cache_path
 from fakeperf.abi.layout import NATIVE, DataModel
 
 SOURCES = Path(__file__).parent
+_ADVICE = "set FAKEPERF_CACHE to a private folder"
 
 
 class BuildError(Exception):
@@ -30,17 +31,16 @@ def supported() -> bool:
 
 def cache_folder() -> Path:
     folder = Path(os.environ.get("FAKEPERF_CACHE") or user_cache_path("fakeperf")).absolute()
-    advice = "set FAKEPERF_CACHE to a private folder"
     if set(str(folder)) & set(":;$"):
-        raise BuildError(f"the loader cannot use the cache {folder}, whose path holds one of : ; $; {advice}")
+        raise BuildError(f"the loader cannot use the cache {folder}, whose path holds one of : ; $; {_ADVICE}")
     try:
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         status = folder.stat()
     except OSError as error:
-        raise BuildError(f"cannot make the cache {folder} ({error.strerror}); {advice}") from error
+        raise BuildError(f"cannot make the cache {folder} ({error.strerror}); {_ADVICE}") from error
     # Code is loaded from here, so nobody else may be able to write to it.
     if status.st_uid != os.geteuid() or status.st_mode & 0o022:
-        raise BuildError(f"other users can write to the cache {folder}; {advice}")
+        raise BuildError(f"other users can write to the cache {folder}; {_ADVICE}")
     return folder
 
 
@@ -51,16 +51,38 @@ def cached_path(*content: object) -> Path:
 
 @contextmanager
 def publishing(folder: Path) -> Iterator[Path]:
-    """A draft to fill, which becomes `folder` at once. Of processes that race, the first wins."""
-    with tempfile.TemporaryDirectory(dir=folder.parent, prefix="draft-") as parent:
-        draft = Path(parent, "draft")
-        draft.mkdir(mode=0o700)
-        yield draft
-        try:
-            draft.rename(folder)
-        except OSError:
-            if not folder.is_dir():
-                raise
+    """A draft to fill, which becomes `folder` at once. If that exists, damaged or made by a rival, it is mended."""
+    try:
+        with tempfile.TemporaryDirectory(dir=folder.parent, prefix="draft-") as parent:
+            draft = Path(parent, "draft")
+            draft.mkdir(mode=0o700)
+            yield draft
+            try:
+                draft.rename(folder)
+            except OSError:
+                for file in draft.iterdir():
+                    file.replace(folder / file.name)
+    except OSError as error:
+        raise BuildError(f"cannot write to the cache {folder.parent} ({error.strerror}); {_ADVICE}") from error
+
+
+def _digest_file(library: Path) -> Path:
+    return library.with_name(hashlib.sha256(library.read_bytes()).hexdigest())
+
+
+_verified: dict[Path, tuple[int, int]] = {}
+
+
+def is_whole(library: Path) -> bool:
+    """Whether a library, or a link to one, is still as it was built: cleaners delete files, and crashes cut them."""
+    try:
+        status = library.stat()
+        if _verified.get(library) != (status.st_size, status.st_mtime_ns):
+            _digest_file(library.resolve()).stat()
+            _verified[library] = (status.st_size, status.st_mtime_ns)
+    except OSError:
+        return False
+    return True
 
 
 def _compiler() -> list[str]:
@@ -82,7 +104,7 @@ def shared_library(soname: str, source: str, model: DataModel, options: Sequence
     """Build or find a library. The options may name `versions.map`, which versions its symbols by the soname."""
     header = (SOURCES / "shim.h").read_text()
     folder = cached_path(soname, source, header, model.name, options)
-    if not folder.is_dir():
+    if not is_whole(folder / soname):
         with publishing(folder) as draft:
             (draft / "library.c").write_text(source)
             (draft / "shim.h").write_text(header)
@@ -92,4 +114,5 @@ def shared_library(soname: str, source: str, model: DataModel, options: Sequence
             done = subprocess.run(command, cwd=draft, capture_output=True, text=True, errors="replace")
             if done.returncode:
                 raise BuildError(f"`{shlex.join(command)}` failed:\n{done.stderr}")
+            _digest_file(draft / soname).touch()
     return folder / soname

@@ -1,14 +1,27 @@
-"""The emulator's end of one connection to a child process, and that process's memory."""
+"""One connection between the emulator and another process, and that process's memory."""
 
+import os
 import select
 import socket
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
 
-from fakeperf.abi.memory import Memory
+from fakeperf.abi.memory import BadPointer, Memory
 from fakeperf.core.call import Answer
 from fakeperf.core.process import Process
 from fakeperf.core.surface import Surface
 from fakeperf.native.protocol import HEADER, INVOCATION, MAX_BODY, REGION, WORD, Op, ProtocolError, wire_id
+
+
+@contextmanager
+def address_of(path: Path) -> Iterator[str]:
+    """A socket's path through a descriptor, since it may be too long for sun_path."""
+    folder = os.open(path.parent, os.O_PATH)
+    try:
+        yield f"/proc/self/fd/{folder}/{path.name}"
+    finally:
+        os.close(folder)
 
 
 class Connection:
@@ -18,18 +31,18 @@ class Connection:
         self.socket = peer
         self._inbox = peer.makefile("rb")
         self._outbox: list[bytes] = []
+        self.posted = False
+        """Whether the call in progress has posted anything."""
         self.thread = 0
         """The client's thread that is calling."""
 
     def post(self, op: int, body: bytes) -> None:
         """Queue a message to go with the next `send`."""
+        self.posted = True
         self._outbox += (HEADER.pack(op, len(body)), body)
 
     def send(self, op: int, body: bytes) -> None:
         self._outbox += (HEADER.pack(op, len(body)), body)
-        self.flush()
-
-    def flush(self) -> None:
         data = b"".join(self._outbox)
         self._outbox.clear()
         try:
@@ -114,11 +127,15 @@ class RemoteMemory(Memory):
         answer = self._ask(Op.INVOKE, INVOCATION.pack(address, mask, *words) + strings)
         return int.from_bytes(answer, "little", signed=True)
 
-    def constant(self, data: bytes) -> int:
+    def _allocate(self, data: bytes) -> int:
         constants = self._process.state(Constants)
         if data not in constants:
             constants[data] = int.from_bytes(self._ask(Op.ALLOCATE, data), "little")
         return constants[data]
+
+    def confirm_writes(self) -> None:
+        if self._connection.posted and (address := int.from_bytes(self._ask(Op.CONFIRM, b""), "little")):
+            raise BadPointer(address, "write")
 
     def entry_point(self, function: str) -> int:
         return int.from_bytes(self._ask(Op.LOOKUP, WORD.pack(wire_id(self._surface, function, self.model))), "little")

@@ -3,15 +3,25 @@
 import hashlib
 import os
 import platform
-from collections.abc import Mapping, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
+from typing import NamedTuple
 
 from fakeperf.abi.layout import ILP32, NATIVE, DataModel
 from fakeperf.core.surface import Surface
-from fakeperf.native.compiler import SOURCES, BuildError, cached_path, publishing, shared_library, supported
+from fakeperf.native.compiler import (
+    SOURCES,
+    BuildError,
+    cache_folder,
+    cached_path,
+    is_whole,
+    publishing,
+    shared_library,
+    supported,
+)
 from fakeperf.native.exports import c_string, library_source
 
 RUNTIME = "libfakeperf_shim.so"
@@ -41,6 +51,10 @@ def _surface_digest(surface: Surface) -> str:
     return hashlib.sha256(repr(facts).encode()).hexdigest()
 
 
+def _files(folder: Path, surfaces: Sequence[Surface]) -> list[Path]:
+    return [folder / name for name in (RUNTIME, _AUDIT, *(name for surface in surfaces for name in surface.sonames))]
+
+
 def library_folder(
     surfaces: Sequence[Surface], model: DataModel = NATIVE, hidden: frozenset[str] = frozenset()
 ) -> Path:
@@ -48,7 +62,7 @@ def library_folder(
     shared = runtime(model)
     # Named after what the sources are made from, since making them takes longer than loading a real library.
     folder = cached_path(shared, _generator_digest(), sorted(hidden), *map(_surface_digest, surfaces))
-    if folder.is_dir():
+    if all(map(is_whole, _files(folder, surfaces))):
         return folder
     sources = {
         soname: library_source(surface, model, hidden.intersection(surface.functions))
@@ -80,27 +94,52 @@ def _builds_32_bit() -> bool:
     return False
 
 
-def child_environment(base: Mapping[str, str], surfaces: Sequence[Surface], hidden: frozenset[str]) -> dict[str, str]:
-    """`base` with the drop-ins ahead of any real library, in place of those of an outer run."""
+class Redirection(NamedTuple):
+    """What puts the drop-ins ahead of any real library in a child."""
+
+    audit: Path
+    folders: list[Path]
+    files: list[Path]
+
+    def added_to(self, base: Mapping[str, str]) -> dict[str, str]:
+        """The loader's variables from `base`, with these drop-ins in place of those of an outer run."""
+        own = {"LD_AUDIT": [self.audit], "LD_LIBRARY_PATH": self.folders}
+        return {name: ":".join([*map(str, paths), *_foreign(name, base.get(name, ""))]) for name, paths in own.items()}
+
+
+_redirections: dict[Hashable, Redirection] = {}
+
+
+def redirection(surfaces: Sequence[Surface], hidden: frozenset[str]) -> Redirection:
+    # Remembered, since every test asks.
+    key = (cache_folder(), *surfaces, hidden)
+    if key not in _redirections or not all(map(is_whole, _redirections[key].files)):
+        _redirections[key] = _redirection(surfaces, hidden)
+    return _redirections[key]
+
+
+def _redirection(surfaces: Sequence[Surface], hidden: frozenset[str]) -> Redirection:
     folders = {model: library_folder(surfaces, model, hidden) for model in (NATIVE, *[ILP32] * _builds_32_bit())}
-    audit = folders[NATIVE] / _AUDIT
-    if len(folders) > 1:
-        platforms = cached_path(*folders.values())
-        if not platforms.is_dir():
-            with publishing(platforms) as draft:
-                for model, folder in folders.items():
-                    for name in _X86_PLATFORMS[model]:
-                        (draft / name).symlink_to(folder)
-        audit = platforms / "$PLATFORM" / _AUDIT
-    clean = without_drop_ins(base)
-    return clean | {
-        "LD_AUDIT": ":".join(filter(None, [str(audit), clean["LD_AUDIT"]])),
-        "LD_LIBRARY_PATH": ":".join(filter(None, [*map(str, folders.values()), clean["LD_LIBRARY_PATH"]])),
-    }
+    files = [file for folder in folders.values() for file in _files(folder, surfaces)]
+    if len(folders) == 1:
+        return Redirection(folders[NATIVE] / _AUDIT, [folders[NATIVE]], files)
+    platforms = cached_path(*folders.values())
+    links = {name: folder for model, folder in folders.items() for name in _X86_PLATFORMS[model]}
+    auditors = [platforms / name / _AUDIT for name in links]
+    if not all(map(is_whole, auditors)):
+        with publishing(platforms) as draft:
+            for name, folder in links.items():
+                (draft / name).symlink_to(folder)
+    return Redirection(platforms / "$PLATFORM" / _AUDIT, list(folders.values()), files + auditors)
+
+
+def _foreign(variable: str, value: str) -> list[str]:
+    """The entries that are not fakeperf's. An empty one stays, since it means the working directory."""
+    entries = value.split(":") if value else []
+    if variable == "LD_AUDIT":
+        return [path for path in entries if not path.endswith(_AUDIT)]
+    return [path for path in entries if not (path and os.path.lexists(f"{path}/{_AUDIT}"))]
 
 
 def without_drop_ins(base: Mapping[str, str]) -> dict[str, str]:
-    """`base` without what `child_environment` added."""
-    auditors = [path for path in base.get("LD_AUDIT", "").split(":") if path and not path.endswith(_AUDIT)]
-    search = [path for path in base.get("LD_LIBRARY_PATH", "").split(":") if path and not Path(path, _AUDIT).exists()]
-    return {**base, "LD_AUDIT": ":".join(auditors), "LD_LIBRARY_PATH": ":".join(search)}
+    return {**base, **{name: ":".join(_foreign(name, base.get(name, ""))) for name in ("LD_AUDIT", "LD_LIBRARY_PATH")}}

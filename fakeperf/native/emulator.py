@@ -1,15 +1,21 @@
 """All that a door needs to serve calls."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from fnmatch import filter as matching
+from functools import partial
+from typing import Any
 
 from fakeperf.abi.layout import NATIVE
 from fakeperf.core.dispatch import Dispatcher
+from fakeperf.core.presets import Preset
 from fakeperf.core.process import Process
 from fakeperf.core.records import Caller, Violation
 from fakeperf.core.rules import WRONG_VERSION
 from fakeperf.core.surface import Surface
 from fakeperf.model.computer import Computer
+from fakeperf.native.children import Children
+from fakeperf.native.link import Link
 from fakeperf.native.protocol import Router
 
 # The status of a function whose whole library the machine lacks: "unknown error" to CUPTI, and no API's success.
@@ -23,6 +29,12 @@ class Emulator:
         self.dispatcher = Dispatcher(computer)
         self.own_process = Process(computer, os.getpid(), NATIVE)
         self.own_router = Router(self.surfaces, NATIVE)
+        self.children = Children(self.dispatcher, self.own_process)
+        computer.end_dead_processes = partial(self.children.end_dead, holding_sessions=True)
+        self.link: Link | None = None
+        """In a fork, where this is only a copy: the way to the real one."""
+        self.steer: Callable[[Process, str, list[Any], dict[str, Any]], object] = lambda *_: None
+        """Does what a fork asks of its copy of the machine."""
 
     def refuse_version(self, process: Process, wire_name: bytes, caller: Caller) -> int:
         """Answer a call to a drop-in that was built for other settings than this machine's."""
@@ -30,14 +42,15 @@ class Emulator:
         surface = self.surfaces.get(surface_name)
         lack = f"is not declared so in version {surface.abi.version}" if surface else "is in no library"
         message = f"{function} {lack} of this machine"
-        self.dispatcher.report(
-            [Violation(WRONG_VERSION.id, WRONG_VERSION.severity, function, message, process.pid, caller)]
-        )
+        self.dispatcher.report([Violation.of(WRONG_VERSION, message, process.pid, function, caller)])
         return surface.fallbacks.unavailable if surface else _NO_LIBRARY
 
     def hidden_functions(self) -> frozenset[str]:
         """The functions that a missing-symbol fault takes out of the exports."""
-        if not self.computer.faults.presets:
-            return frozenset()
-        surfaces = self.surfaces.values()
-        return frozenset(name for s in surfaces for name in s.functions if not self.dispatcher.offers(s, name))
+        globs = [fault.options["function"] for fault in self.computer.faults.declared(Preset.MISSING_SYMBOL)]
+        return frozenset(name for glob in globs for s in self.surfaces.values() for name in matching(s.functions, glob))
+
+    def count_hidden_functions(self) -> None:
+        """A child looks symbols up unseen, so such a fault counts as applied once there is one."""
+        for fault in self.computer.faults.declared(Preset.MISSING_SYMBOL):
+            fault.trigger.strikes += 1

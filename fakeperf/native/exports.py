@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterator
 from functools import cache
+from typing import NamedTuple
 
 from fakeperf.abi.layout import DataModel
 from fakeperf.abi.table import Abi
@@ -29,7 +30,7 @@ def library_source(surface: Surface, model: DataModel, hidden: Collection[str]) 
         if function.exported and name not in hidden:
             # An alias, so that the table holds our stub even if the client defines a wrapper of the same name.
             lines.append(f'EXPORT extern __typeof(stub{index}) {name} __attribute__((alias("stub{index}")));')
-        fetches = "".join(f"{fetch}, " for fetch in _fetches(surface.abi, name, model))
+        fetches = "".join(f"{fetch}, " for fetch in fetches_of(surface.abi, name, model))
         lines.append(f"static const struct fetch fetches{index}[] = {{{fetches}{{FETCH_END}}}};")
         identity = f"{wire_id(surface, name, model)}ULL, {c_string(wire_name(surface, name))}"
         unavailable = surface.failure(name, surface.fallbacks.unavailable)
@@ -64,14 +65,26 @@ def _size(abi: Abi, type_: str, model: DataModel) -> int:
     return abi.layout(type_, model).end if type_ in abi.structs else abi.storage(type_, model).size
 
 
-def _fetches(abi: Abi, function: str, model: DataModel) -> Iterator[str]:
+class Fetch(NamedTuple):
+    """Memory to send along with a call: `size` bytes, or a string if 0, at the pointer at `offset`."""
+
+    from_arguments: bool
+    """Or else from the last struct that was fetched."""
+    offset: int
+    size: int
+
+    def __str__(self) -> str:
+        return f"{{FETCH_FROM_{'ARGUMENTS' if self.from_arguments else 'LAST_STRUCT'}, {self.offset}, {self.size}}}"
+
+
+def fetches_of(abi: Abi, function: str, model: DataModel) -> Iterator[Fetch]:
     """What the handler will probably read: each argument's target, and the strings in a struct."""
     for argument in abi.argument_layout(function, model).fields.values():
         target = abi.pointee(argument.type)
         if target == "char":
-            yield f"{{FETCH_FROM_ARGUMENTS, {argument.offset}, 0}}"
+            yield Fetch(True, argument.offset, 0)
         elif target and (size := _size(abi, target, model)) <= _LARGEST_FETCH:
-            yield f"{{FETCH_FROM_ARGUMENTS, {argument.offset}, {size}}}"
+            yield Fetch(True, argument.offset, size)
             for field in abi.layout(target, model).fields.values() if target in abi.structs else ():
                 if abi.pointee(field.type) == "char":
-                    yield f"{{FETCH_FROM_LAST_STRUCT, {field.offset}, 0}}"
+                    yield Fetch(False, field.offset, 0)

@@ -1,9 +1,15 @@
 """The messages between shim.c and the emulator. All numbers are little-endian.
 
-Each is a HEADER and a body. The client sends HELLO and gets WELCOME; from then on it sends a CALL and serves
-requests until RETURN. PEEK, ALLOCATE, INVOKE and LOOKUP are answered with DATA. POKE is not answered, which keeps
-the usual call to one round trip: if one failed, the client answers RETURN with UNWRITABLE and gets another RETURN.
-A CALL may come before the DATA that answers an INVOKE: that is the callback calling in.
+Each is a HEADER and a body. The client sends HELLO, with its lineage and pointer size; from then on it sends a CALL and
+serves requests until RETURN. PEEK, ALLOCATE, INVOKE, LOOKUP and CONFIRM are answered with DATA. POKE is not answered,
+which keeps the usual call to one round trip: if one failed, the client says so to CONFIRM, or else answers RETURN with
+UNWRITABLE and gets another RETURN. A CALL may come before the DATA that answers an INVOKE: that is the callback calling
+in.
+
+A process is known by its pid and its lineage, and can have many connections. The lineage is new after each exec and
+fork. Before it forks, a client sends FORK with the child's lineage, and gets RETURN once its state is copied.
+
+Only Python in a fork of the emulator sends CALLER, the file and line of the next call, and STEER, which DATA answers.
 """
 
 import struct
@@ -21,23 +27,28 @@ class Op(IntEnum):
     CALL = 2
     DATA = 3
     UNWRITABLE = 4
-    WELCOME = 5
+    FORK = 5
     PEEK = 6
     POKE = 7
     ALLOCATE = 8
     INVOKE = 9
     LOOKUP = 10
     RETURN = 11
+    CONFIRM = 12
+    CALLER = 13
+    STEER = 14
 
 
 HEADER = struct.Struct("<II")
-HELLO = struct.Struct("<QII")
+HELLO = struct.Struct("<QQ")
 CALL = struct.Struct("<5QII")
 REGION = struct.Struct("<QQ")
 WORD = struct.Struct("<Q")
 SIGNED_WORD = struct.Struct("<q")
 INVOCATION = struct.Struct("<6Q")
 MAX_BODY = 1 << 23
+OWN_LINEAGE = 1
+"""That of the emulator's own process, and of a fork that its native code made."""
 
 _unpack_call, _CALL_SIZE = CALL.unpack_from, CALL.size
 _unpack_region, _REGION_SIZE = REGION.unpack_from, REGION.size
@@ -76,6 +87,7 @@ def _arguments(surface: Surface, function: str, model: DataModel) -> struct.Stru
     return surface.abi.argument_layout(function, model).codec
 
 
+@cache
 def wire_id(surface: Surface, function: str, model: DataModel) -> int:
     """The function's id above a digest of its signature, so that a shim built for another version is noticed."""
     return surface.function_id(function) << 32 | zlib.crc32(_arguments(surface, function, model).format.encode())

@@ -2,46 +2,102 @@
 
 import ctypes
 import sys
+import weakref
 from collections.abc import Callable
-from pathlib import Path
+from functools import cache
+from struct import Struct
 from typing import Any
 
 from fakeperf import binding
 from fakeperf.abi.ctypes_view import prototype
+from fakeperf.abi.layout import NATIVE
 from fakeperf.abi.local_memory import LocalMemory
+from fakeperf.core import interrupts
 from fakeperf.core.records import Caller
 from fakeperf.core.surface import Surface
 from fakeperf.native.emulator import Emulator
+from fakeperf.native.exports import Fetch, fetches_of
+from fakeperf.native.protocol import wire_id, wire_name
 
-_BINDING_FILE = str(Path(binding.__file__))
+_OWN_FILES = (binding.__file__, interrupts.__file__)
+_STRING_BYTES = 256
 
 
 def python_caller() -> Caller:
     """The Python line that called C, seen from the function that C called; None on a thread of C's own."""
     frame = sys._getframe(1).f_back
-    while frame and frame.f_code.co_filename == _BINDING_FILE:
+    while frame and frame.f_code.co_filename in _OWN_FILES:
         frame = frame.f_back
     return (frame.f_code.co_filename, frame.f_lineno) if frame else None
 
 
-class Thunks:
-    """Function pointers for one surface. They stay valid as long as this object lives."""
+@cache
+def _plan(surface: Surface, function: str) -> tuple[Struct, list[Fetch]]:
+    return surface.abi.argument_layout(function, NATIVE).codec, list(fetches_of(surface.abi, function, NATIVE))
 
-    def __init__(self, surface: Surface, serve: Callable[["Thunks", str, list[Any], Caller], int]) -> None:
+
+class Thunks:
+    """Function pointers for one surface. They are never freed, since a client may keep one for ever."""
+
+    def __init__(self, surface: Surface, emulator: Callable[[], Emulator | None]) -> None:
         self.surface = surface
-        self._serve = serve
+        self.emulator = emulator
         self._thunks: dict[str, Any] = {}
-        self.memory = LocalMemory(self.address)
+        self._memory = LocalMemory(self.address)
 
     def address(self, function: str) -> int:
         if function not in self._thunks:
 
             def forward(*arguments: Any) -> int:
                 plain = [bytes(item) if isinstance(item, ctypes.Structure) else item for item in arguments]
-                return self._serve(self, function, plain, python_caller())
+                return self._serve(function, plain, python_caller())
 
-            self._thunks.setdefault(function, prototype(self.surface.abi, function)(forward))
+            failure = self.surface.failure(function, self.surface.fallbacks.internal)
+            thunk = prototype(self.surface.abi, function)(interrupts.shielded(forward, failure))
+            self._thunks.setdefault(function, thunk)
         return ctypes.cast(self._thunks[function], ctypes.c_void_p).value or 0
+
+    def _serve(self, name: str, arguments: list[Any], caller: Caller) -> int:
+        emulator, surface = self.emulator(), self.surface
+        if emulator is None:
+            return surface.failure(name, surface.fallbacks.unavailable)
+        codec, fetches = _plan(surface, name)
+        packed = codec.pack(*arguments)
+        fetched = self._prefetch(packed, fetches)
+        if emulator.link:
+            return emulator.link.call(surface, name, packed, self._memory, fetched, caller)
+        route = emulator.own_router[wire_id(surface, name, NATIVE)]
+        if route is None:
+            return emulator.refuse_version(emulator.own_process, wire_name(surface, name), caller)
+        process = emulator.own_process
+        return emulator.dispatcher.call(
+            process, route.surface, route.function, arguments, self._memory, fetched, caller
+        )
+
+    def _prefetch(self, packed: bytes, fetches: list[Fetch]) -> dict[int, bytes]:
+        """As the shim does, so that the trace has the arguments of a call whose handler never read them."""
+        fetched, last_struct = {}, b""
+        for from_arguments, offset, size in fetches:
+            pointer = (packed if from_arguments else last_struct)[offset : offset + NATIVE.pointer_size]
+            address = int.from_bytes(pointer, "little")
+            data = self._memory.fetch(address, size or _STRING_BYTES) if address else b""
+            last_struct = data if from_arguments else last_struct
+            if data:
+                fetched[address] = data if size else data[: data.find(0) + 1 or None]
+        return fetched
+
+
+_every: dict[Surface, list[Thunks]] = {}
+
+
+def _claim(surface: Surface, emulator: Emulator) -> Thunks:
+    """Those of a machine that is gone are taken over, so that memory does not grow with each test."""
+    made = _every.setdefault(surface, [])
+    thunks = next((each for each in made if each.emulator() in (None, emulator)), None)
+    if thunks is None:
+        made.append(thunks := Thunks(surface, lambda: None))
+    thunks.emulator = weakref.ref(emulator)
+    return thunks
 
 
 class FakeCDLL:
@@ -54,7 +110,8 @@ class FakeCDLL:
     def __init__(self, name: str, emulator: Emulator, surface: Surface) -> None:
         self._name = name
         self._emulator = emulator
-        self._thunks = Thunks(surface, self._serve)
+        self._thunks = _claim(surface, emulator)
+        interrupts.watch()
 
     def __repr__(self) -> str:
         return f"<FakeCDLL {self._name!r}>"
@@ -73,9 +130,3 @@ class FakeCDLL:
             raise AttributeError(name)
         setattr(self, name, function := self[name])
         return function
-
-    def _serve(self, thunks: Thunks, function: str, arguments: list[Any], caller: Caller) -> int:
-        emulator, surface = self._emulator, thunks.surface
-        return emulator.dispatcher.call(
-            emulator.own_process, surface, surface.functions[function], arguments, thunks.memory, {}, caller
-        )

@@ -1,11 +1,8 @@
-"""The drop-ins in this process: loaded once under the vendors' sonames, and forwarding to the active machine.
-
-This is the only state that machines share, since the loader's is per process.
-"""
+"""The drop-ins in this process: loaded once under the vendors' sonames, and forwarding to the active machine."""
 
 import atexit
 import ctypes
-import os
+import threading
 from collections.abc import Iterable
 from functools import cache, partial
 from pathlib import Path
@@ -13,24 +10,36 @@ from typing import Any
 
 from fakeperf.abi.layout import NATIVE
 from fakeperf.abi.local_memory import LocalMemory
-from fakeperf.core.records import Caller
+from fakeperf.core import interrupts
 from fakeperf.core.surface import Surface
+from fakeperf.native import real_libraries
 from fakeperf.native.dropins import RUNTIME, library_folder
 from fakeperf.native.emulator import Emulator
-from fakeperf.native.protocol import parse_call, wire_id, wire_name
+from fakeperf.native.protocol import parse_call, wire_id
 from fakeperf.native.python_door import Thunks, python_caller
 
+_NO_MACHINE = 1
 
-class RealLibraryError(RuntimeError):
-    """A vendor's own library is loaded here, and would answer in fakeperf's place."""
+
+class ShimHost(ctypes.Structure):
+    """`fakeperf_shim_host` of shim.c, which explains the fields."""
+
+    _fields_ = (
+        ("forward", ctypes.c_void_p),
+        ("python_thread", ctypes.c_void_p),
+        ("socket", ctypes.c_void_p),
+        *((name, ctypes.c_uint64) for name in ("heir", "heartbeat", "starved", "missed")),
+    )
 
 
 class _Loader:
     def __init__(self) -> None:
         self.active: list[Emulator] = []
+        self.host = ShimHost()
+        """A stand-in, until the shim is loaded."""
         self._runtime: Any = None
         self._sonames: set[str] = set()
-        self._loads_checked = -1
+        self._checked: tuple[int, tuple[str, ...]] | None = None
 
     def load(self, surfaces: Iterable[Surface]) -> None:
         """Load the drop-ins whose sonames are new: the first version to be loaded decides the exports."""
@@ -39,43 +48,37 @@ class _Loader:
             return
         folder = library_folder(new)
         if self._runtime is None:
-            self._runtime = ctypes.PyDLL(str(folder / RUNTIME))
-            self._runtime.fakeperf_shim_loads.restype = ctypes.c_uint64
-            self._runtime.fakeperf_shim_lookup.restype = ctypes.c_size_t
-            self._runtime.fakeperf_shim_lookup.argtypes = [ctypes.c_size_t, ctypes.c_uint64]
-            # Destructors of C++ statics may call after the interpreter is gone.
-            atexit.register(self._forward_to, None)
+            self._attach(ctypes.PyDLL(str(folder / RUNTIME)))
         for soname in (soname for surface in new for soname in surface.sonames):
             ctypes.CDLL(str(folder / soname))
             self._sonames.add(soname)
 
-    def refuse_real_libraries(self) -> None:
-        if self._runtime is None or self._loads_checked == self._runtime.fakeperf_shim_loads():
-            return
-        for path in {
-            Path(os.fsdecode(line.split(None, 5)[-1])) for line in Path("/proc/self/maps").read_bytes().splitlines()
-        }:
-            if path.name in self._sonames and not _is_drop_in(path):
-                raise RealLibraryError(
-                    f"the real {path} is loaded in this process, where it answers instead of fakeperf. Load libraries "
-                    "by name and only once fakeperf has started (see the ini option fakeperf_preload), run the client "
-                    "under `fakeperf run`, which also redirects paths, or turn the setting `drop_ins` off"
-                )
-        self._loads_checked = self._runtime.fakeperf_shim_loads()
+    def _attach(self, runtime: Any) -> None:
+        self._runtime, self.host = runtime, ShimHost.in_dll(runtime, "fakeperf_shim_host")
+        runtime.fakeperf_shim_loads.restype = ctypes.c_uint64
+        runtime.fakeperf_shim_lookup.restype = ctypes.c_size_t
+        runtime.fakeperf_shim_lookup.argtypes = [ctypes.c_size_t, ctypes.c_uint64]
+        self.host.python_thread = ctypes.cast(ctypes.pythonapi.PyGILState_GetThisThreadState, ctypes.c_void_p).value
+        # Destructors of C++ statics may call after the interpreter is gone.
+        atexit.register(setattr, self.host, "forward", None)
 
-    def activate(self, emulator: Emulator) -> None:
+    def refuse_real_libraries(self, sonames: tuple[str, ...]) -> None:
+        now = (self._runtime.fakeperf_shim_loads(), sonames) if self._runtime else None
+        if now is None or now != self._checked:
+            real_libraries.refuse_here(sonames)
+        self._checked = now
+
+    def activate(self, emulator: Emulator, socket: Path) -> None:
+        """`socket` leads to the active machine, for threads that Python does not know and for forks."""
+        interrupts.watch()
         self.active.append(emulator)
-        self._forward_to(_forward)
+        self.host.socket = LocalMemory(int).constant(bytes(socket) + b"\0")
+        self.host.forward = ctypes.cast(_forward, ctypes.c_void_p).value
 
     def deactivate(self, emulator: Emulator) -> None:
         self.active.remove(emulator)
         if not self.active:
-            self._forward_to(None)
-
-    def _forward_to(self, function: Any) -> None:
-        if self._runtime is not None:
-            slot = ctypes.c_void_p.in_dll(self._runtime, "fakeperf_shim_forward")
-            slot.value = ctypes.cast(function, ctypes.c_void_p).value
+            self.host.forward = None
 
     def entry_point(self, library: int, surface: Surface, function: str) -> int:
         """The address that dlsym gives, unless the loaded version lacks the function."""
@@ -83,16 +86,7 @@ class _Loader:
         return stub or _lasting_thunks(surface).address(function)
 
 
-def _is_drop_in(path: Path) -> bool:
-    try:
-        # A handle finds the symbols of the libraries that it needs, too.
-        return hasattr(ctypes.CDLL(str(path), os.RTLD_NOLOAD), "fakeperf_shim_call")
-    except OSError:
-        return True  # Only mapped as a file, so it answers nothing.
-
-
 loader = _Loader()
-_NO_MACHINE = 1
 
 
 @cache
@@ -117,20 +111,11 @@ def _serve_shim(message: Any, size: int) -> int:
     )
 
 
-_forward = ctypes.CFUNCTYPE(ctypes.c_int64, ctypes.POINTER(ctypes.c_char), ctypes.c_size_t)(_serve_shim)
+_forward = ctypes.CFUNCTYPE(ctypes.c_int64, ctypes.POINTER(ctypes.c_char), ctypes.c_size_t)(
+    interrupts.shielded(_serve_shim, _NO_MACHINE, lambda: setattr(loader.host, "missed", threading.get_ident()))
+)
 
 
 @cache
 def _lasting_thunks(surface: Surface) -> Thunks:
-    return Thunks(surface, _serve_thunk)
-
-
-def _serve_thunk(thunks: Thunks, function: str, arguments: list[Any], caller: Caller) -> int:
-    if not loader.active:
-        return thunks.surface.failure(function, thunks.surface.fallbacks.unavailable)
-    emulator = loader.active[-1]
-    route = emulator.own_router[wire_id(thunks.surface, function, NATIVE)]
-    if route is None:
-        return emulator.refuse_version(emulator.own_process, wire_name(thunks.surface, function), caller)
-    memory = _lasting_thunks(route.surface).memory
-    return emulator.dispatcher.call(emulator.own_process, route.surface, route.function, arguments, memory, {}, caller)
+    return Thunks(surface, lambda: loader.active[-1] if loader.active else None)

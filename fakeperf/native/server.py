@@ -1,55 +1,53 @@
-"""Serves child processes over a Unix socket in a folder that only this user can enter."""
+"""Serves other processes over a Unix socket in a folder that only this user can enter."""
 
-import itertools
 import os
-import shutil
+import select
 import socket
 import struct
-import tempfile
 import threading
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
-from fakeperf.abi.layout import ILP32, LP64
-from fakeperf.abi.memory import BadPointer
-from fakeperf.core.process import Process
-from fakeperf.core.surface import Surface
-from fakeperf.native.connection import Connection, RemoteMemory
-from fakeperf.native.emulator import Emulator
-from fakeperf.native.protocol import HELLO, REGION, SIGNED_WORD, WORD, Op, ProtocolError, Router, parse_call
+from fakeperf.native.connection import Connection, address_of
+from fakeperf.native.conversation import Conversation, Target
+from fakeperf.native.protocol import ProtocolError
 
-_MODELS = {8: LP64, 4: ILP32}
-_LONGEST_NAME = 256
-_CALL, _RETURN = int(Op.CALL), int(Op.RETURN)
+_TICK_MS, _RETRY_SECONDS = 250, 0.05
 
 
 class Server:
-    def __init__(self, emulator: Emulator) -> None:
-        self._emulator = emulator
-        self.path = Path(tempfile.mkdtemp(prefix="fakeperf-"), "socket").absolute()
-        self.processes: dict[int, Process] = {}
-        self._keys = itertools.count(1)
+    def __init__(self, folder: Path, target: Target, tick: Callable[[], None] = lambda: None) -> None:
+        """`tick` is called several times a second, as long as Python can run."""
+        self.path = folder / "socket"
+        self._target = target
+        self._tick = tick
+        self._closing = threading.Event()
         self._threads: dict[Connection, threading.Thread] = {}
         self._listener = socket.socket(socket.AF_UNIX)
-        # Through a descriptor, since the path may be too long for sun_path.
-        folder = os.open(self.path.parent, os.O_PATH)
-        try:
-            self._listener.bind(f"/proc/self/fd/{folder}/{self.path.name}")
-        finally:
-            os.close(folder)
+        with address_of(self.path) as address:
+            self._listener.bind(address)
         self._listener.listen(socket.SOMAXCONN)
         self._acceptor = threading.Thread(target=self._accept, name="fakeperf server", daemon=True)
         self._acceptor.start()
 
     def settle(self) -> None:
-        """Wait until every process that has ended is accounted for."""
+        """Wait until all that was sent on connections that have since closed is served."""
         for connection, thread in list(self._threads.items()):
             with suppress(OSError, ValueError):
-                if connection.hung_up and thread.is_alive():
+                if connection.hung_up and thread.is_alive() and thread is not threading.current_thread():
                     thread.join()
 
+    def lost_a_call(self) -> bool:
+        """Whether, since the last time of asking, a client has had no descriptor to call with."""
+        with suppress(OSError):
+            os.rmdir(f"{self.path}.lost")  # noqa: PTH106 (asked often, and a Path is slow to make)
+            return True
+        return False
+
     def close(self) -> None:
-        """Processes that still run count as ended, and their next calls fail."""
+        self._closing.set()
+        self.path.unlink(missing_ok=True)
         self._listener.shutdown(socket.SHUT_RDWR)
         self._acceptor.join()
         self._listener.close()
@@ -57,7 +55,6 @@ class Server:
             with suppress(OSError):
                 connection.socket.shutdown(socket.SHUT_RDWR)
             thread.join()
-        shutil.rmtree(self.path.parent, ignore_errors=True)
 
     def disown(self) -> None:
         """In a fork of this process: let go of the parent's sockets, so that clients notice when it ends."""
@@ -66,85 +63,34 @@ class Server:
                 os.close(descriptor)
 
     def _accept(self) -> None:
-        with suppress(OSError):
-            while True:
-                connection = Connection(self._listener.accept()[0])
-                thread = threading.Thread(target=self._serve, args=[connection], name="fakeperf client", daemon=True)
-                self._threads[connection] = thread
-                thread.start()
+        waiting = select.poll()
+        waiting.register(self._listener, select.POLLIN)
+        while not self._closing.is_set():
+            self._tick()
+            try:
+                if waiting.poll(_TICK_MS):
+                    self._start(Connection(self._listener.accept()[0]))
+            except OSError:
+                # Descriptors have run out. The client waits in the backlog until there are some again.
+                self._closing.wait(_RETRY_SECONDS)
+
+    def _start(self, connection: Connection) -> None:
+        thread = threading.Thread(target=self._serve, args=[connection], name="fakeperf client", daemon=True)
+        self._threads[connection] = thread
+        thread.start()
 
     def _serve(self, connection: Connection) -> None:
-        dispatcher, key = self._emulator.dispatcher, 0
+        conversation = None
         try:
-            key, process = self._greet(connection)
-            _Conversation(self._emulator, connection, process).run()
+            conversation = Conversation(connection, self._target)
+            conversation.run()
         except (ProtocolError, struct.error):
             pass
         except Exception as error:
-            dispatcher.log.crash = dispatcher.log.crash or error
+            if not (conversation and conversation.emulator):
+                raise
+            log = conversation.emulator.dispatcher.log
+            log.crash = log.crash or error
         finally:
-            # The shim never closes a single connection, so the whole process has ended.
-            with dispatcher.lock:
-                if ended := self.processes.pop(key, None):
-                    dispatcher.end_process(ended)
             del self._threads[connection]
             connection.close()
-
-    def _greet(self, connection: Connection) -> tuple[int, Process]:
-        op, body = connection.receive()
-        key, pointer_size, forking = HELLO.unpack(body)
-        with self._emulator.dispatcher.lock:
-            if op != Op.HELLO or pointer_size not in _MODELS or (key and key not in self.processes):
-                raise ProtocolError("not a greeting from a known process")
-            process = self.processes[key] if key else Process(self._emulator.computer, 0, _MODELS[pointer_size])
-            if forking:
-                process = process.fork()
-            if forking or not key:
-                key = next(self._keys)
-            self.processes[key] = process
-        connection.post(Op.WELCOME, WORD.pack(key))
-        return key, process
-
-
-class _Conversation:
-    def __init__(self, emulator: Emulator, connection: Connection, process: Process) -> None:
-        self._dispatcher = emulator.dispatcher
-        self._emulator = emulator
-        self._connection = connection
-        self._process = process
-        self._router = Router(emulator.surfaces, process.model)
-        self._memories: dict[Surface, RemoteMemory] = {}
-        self._last: tuple[Surface, str, RemoteMemory, int] | None = None
-
-    def run(self) -> None:
-        self._connection.flush()
-        while True:
-            self._serve(*self._connection.receive())
-
-    def _serve(self, op: int, body: bytes) -> None:
-        if op == _CALL:
-            result = self._call(body)
-        elif op == Op.UNWRITABLE and self._last:
-            error = BadPointer(WORD.unpack(body)[0], "write")
-            result = self._dispatcher.refuse_late(self._process, *self._last, error)
-        else:
-            raise ProtocolError(f"message {op} is out of turn")
-        self._connection.send(_RETURN, SIGNED_WORD.pack(result))
-
-    def _call(self, body: bytes) -> int:
-        process = self._process
-        _, return_address, self._connection.thread, id_, name, process.pid, arguments, fetched = parse_call(body)
-        route = self._router[id_]
-        if route is None:
-            self._connection.send(Op.PEEK, REGION.pack(name, _LONGEST_NAME))
-            wire_name = self._connection.receive()[1].partition(b"\0")[0]
-            return self._emulator.refuse_version(process, wire_name, return_address)
-        surface, function, codec = route
-        memory = self._memories.get(surface)
-        if memory is None:
-            memory = self._memories[surface] = RemoteMemory(self._connection, process, surface, self._serve)
-        result = self._dispatcher.call(
-            process, surface, function, codec.unpack(arguments), memory, fetched, return_address
-        )
-        self._last = (surface, function.name, memory, return_address)
-        return result

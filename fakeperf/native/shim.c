@@ -1,22 +1,28 @@
 /* Forwards calls to the emulator: in this process if one has attached, else over a socket. It holds no rule.
    protocol.py describes the messages. */
 #define _GNU_SOURCE
+#define _FILE_OFFSET_BITS 64
 #include "shim.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <link.h>
+#include <poll.h>
 #include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/resource.h>
 #include <sys/socket.h>
+#include <sys/stat.h>
 #include <sys/syscall.h>
 #include <sys/uio.h>
 #include <sys/un.h>
+#include <time.h>
 #include <unistd.h>
 
-enum { HELLO = 1, CALL, DATA, UNWRITABLE, WELCOME, PEEK, POKE, ALLOCATE, INVOKE, LOOKUP, RETURN };
+enum { HELLO = 1, CALL, DATA, UNWRITABLE, FORK, PEEK, POKE, ALLOCATE, INVOKE, LOOKUP, RETURN, CONFIRM };
+enum { OWN_LINEAGE = 1, IDLE_PATIENCE = 5, BUSY_PATIENCE = 30 };
 enum { PAGE = 4096, CALL_BYTES = 4096, STRING_BYTES = 256, INBOX_BYTES = 1024 };
 
 struct header { uint32_t op, size; };
@@ -27,18 +33,31 @@ struct invocation { uint64_t function, string_mask, words[4]; };
 struct connection {
     struct connection *next;
     int fd, busy;
+    int local; /* to the emulator in this very process */
+    ino_t inode;
     size_t start, end;
     char inbox[INBOX_BYTES];
 };
 
-EXPORT int64_t (*fakeperf_shim_forward)(const char *message, size_t size);
+/* Set by an emulator in this process: same_process.py has the same struct. */
+EXPORT struct {
+    int64_t (*volatile forward)(const char *message, size_t size);
+    void *(*python_thread)(void); /* null in a thread that Python does not know */
+    const char *socket;
+    uint64_t heir;                /* the lineage of the fork that is about to be made */
+    volatile uint64_t heartbeat;  /* moves whenever Python can run */
+    volatile uint64_t starved;    /* calls given up because it could not */
+    volatile uint64_t missed;     /* a thread whose forwarded call never began */
+} fakeperf_shim_host;
+#define host fakeperf_shim_host
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static struct connection *connections, *heir;
+static struct connection *connections;
 static __thread struct connection *current; /* so that a call from a callback nests on the same connection */
-static uint64_t process_key, heir_key;
+static const char *socket_path;
+static uint64_t lineage, heir, forks;
 static pid_t pid;
-static int lost;
+static int has_state, complained;
 
 /* ---- Memory. The kernel checks each access, so a bad pointer gives a short count instead of a crash. */
 
@@ -83,8 +102,7 @@ static size_t describe_call(char *message, const struct function *library, int i
         char *data = end + sizeof(struct region);
         struct region region = {address, 0};
         if (address >= PAGE && data + wanted <= message + CALL_BYTES)
-            region.size = fakeperf_shim_forward ? copy_in_process(data, address, wanted, !fetch->size)
-                                                : copy(data, address, wanted);
+            region.size = host.forward ? copy_in_process(data, address, wanted, !fetch->size) : copy(data, address, wanted);
         if (from_arguments) last_struct = data, last_size = region.size;
         if (!fetch->size && strnlen(data, region.size) < region.size) region.size = strlen(data) + 1;
         if (region.size) end = (char *)mempcpy(end, &region, sizeof region) + region.size;
@@ -114,12 +132,30 @@ static int transmit(struct connection *connection, uint32_t op, const void *body
     return 1;
 }
 
+/* The emulator in this process needs the GIL. A thread that holds it while it waits for ours would do so for ever. */
+static int await_python(struct connection *connection) {
+    static uint64_t given_up_at = -1;
+    for (int patience = BUSY_PATIENCE; patience > 0 && host.heartbeat != given_up_at;) {
+        uint64_t heartbeat = host.heartbeat;
+        clock_t before = clock();
+        struct pollfd waited = {connection->fd, POLLIN, 0};
+        int ready = poll(&waited, 1, 1000);
+        if (ready > 0) return 1;
+        if (heartbeat != host.heartbeat) patience = BUSY_PATIENCE;
+        else if (!ready) patience -= clock() - before > CLOCKS_PER_SEC / 10 ? 1 : BUSY_PATIENCE / IDLE_PATIENCE;
+    }
+    given_up_at = host.heartbeat;
+    host.starved++;
+    return 0;
+}
+
 static int receive(struct connection *connection, void *target, size_t size) {
     for (;;) {
         size_t waiting = connection->end - connection->start, taken = waiting < size ? waiting : size;
         target = mempcpy(target, connection->inbox + connection->start, taken);
         connection->start += taken, size -= taken;
         if (!size) return 1;
+        if (connection->local && !await_python(connection)) return 0;
         int direct = size >= INBOX_BYTES;
         ssize_t got = recv(connection->fd, direct ? target : connection->inbox, direct ? size : INBOX_BYTES, 0);
         if (got < 0 && errno == EINTR) continue;
@@ -129,53 +165,84 @@ static int receive(struct connection *connection, void *target, size_t size) {
     }
 }
 
-static void discard(struct connection *connection) {
-    close(connection->fd);
-    free(connection);
+/* The client may have closed the descriptor, as daemons do, and may since have got its number for something else. */
+static int still_ours(const struct connection *connection) {
+    struct stat status;
+    return !fstat(connection->fd, &status) && S_ISSOCK(status.st_mode) && status.st_ino == connection->inode;
 }
 
-/* Joins the process `*key`, or starts one if that is 0; with `forking`, starts a copy of it. */
-static struct connection *dial(uint64_t *key, int forking) {
-    const char *path = getenv("FAKEPERF_SOCKET");
-    struct connection *connection = path ? calloc(1, sizeof *connection) : NULL;
-    if (!connection) return NULL;
+static void hang_up(struct connection *connection) {
+    if (still_ours(connection)) close(connection->fd);
+    connection->fd = -1;
+    connection->start = connection->end = 0;
+}
+
+static const char *path_to(int local) {
+    const char *path = local ? NULL : socket_path ? socket_path : getenv("FAKEPERF_SOCKET");
+    return path ? path : host.socket;
+}
+
+static int open_socket(const char *path) {
     /* Through a descriptor, since the path may be too long for sun_path. */
-    int node = open(path, O_PATH | O_CLOEXEC);
+    int node = open(path, O_PATH | O_CLOEXEC), fd = node < 0 ? -1 : socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
     struct sockaddr_un address = {.sun_family = AF_UNIX};
     snprintf(address.sun_path, sizeof address.sun_path, "/proc/self/fd/%d", node);
-    connection->fd = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
-    int connected = !TEMP_FAILURE_RETRY(connect(connection->fd, (struct sockaddr *)&address, sizeof address));
-    close(node);
-
-    struct { uint64_t key; uint32_t pointer_size, forking; } hello = {*key, sizeof(void *), forking};
-    struct { struct header header; uint64_t key; } welcome;
-    if (connected && transmit(connection, HELLO, &hello, sizeof hello) && receive(connection, &welcome, sizeof welcome)) {
-        *key = welcome.key;
-        return connection;
-    }
-    discard(connection);
-    return NULL;
+    if (fd >= 0 && TEMP_FAILURE_RETRY(connect(fd, (struct sockaddr *)&address, sizeof address))) close(fd), fd = -1;
+    int cause = errno;
+    if (node >= 0) close(node);
+    errno = cause;
+    return fd;
 }
 
-/* Connections are pooled and never closed, so the emulator takes the end of any for the end of the process. */
-static struct connection *acquire(void) {
+static int dial(struct connection *connection) {
+    const char *path = path_to(connection->local);
+    hang_up(connection);
+    if (!path) return 0;
+    struct rlimit limit;
+    if ((connection->fd = open_socket(path)) < 0 && errno == EMFILE && !getrlimit(RLIMIT_NOFILE, &limit)) {
+        setrlimit(RLIMIT_NOFILE, &(struct rlimit){limit.rlim_max, limit.rlim_max});
+        connection->fd = open_socket(path);
+        setrlimit(RLIMIT_NOFILE, &limit);
+    }
+    char note[PAGE];
+    /* A folder can be made with no descriptor. It tells the emulator that a call was lost. */
+    if (connection->fd < 0 && (errno == EMFILE || errno == ENFILE) && snprintf(note, PAGE, "%s.lost", path) < PAGE)
+        mkdir(note, 0700);
+    struct stat status;
+    if (connection->fd < 0 || fstat(connection->fd, &status)) return 0;
+    connection->inode = status.st_ino;
+    struct ucred peer;
+    socklen_t size = sizeof peer;
+    /* A machine in this process that has not attached wants no calls, and may never get the GIL to say so. */
+    if (!connection->local && !getsockopt(connection->fd, SOL_SOCKET, SO_PEERCRED, &peer, &size) && peer.pid == pid) return 0;
+    struct { uint64_t lineage, pointer_size; } hello = {connection->local ? OWN_LINEAGE : lineage, sizeof(void *)};
+    return transmit(connection, HELLO, &hello, sizeof hello);
+}
+
+static struct connection *acquire(int local) {
     pthread_mutex_lock(&lock);
     struct connection *connection = connections;
-    while (connection && connection->busy) connection = connection->next;
-    if (!connection && !lost && (connection = dial(&process_key, 0)))
+    while (connection && (connection->busy || connection->local != local)) connection = connection->next;
+    if (!connection && (connection = calloc(1, sizeof *connection))) {
+        connection->fd = -1, connection->local = local;
         connection->next = connections, connections = connection;
+    }
     if (connection) connection->busy = 1;
     pthread_mutex_unlock(&lock);
     return connection;
 }
 
 static void release(struct connection *connection, int healthy) {
-    pthread_mutex_lock(&lock);
-    if (connection && healthy) connection->busy = 0;
-    if (!healthy && !lost++)
-        fputs("fakeperf: no emulator answers, so calls fail. Start this program with `fakeperf run -- COMMAND`, "
-              "or load the library while a machine is active.\n", stderr);
-    pthread_mutex_unlock(&lock);
+    if (!connection) return;
+    if (!healthy) hang_up(connection);
+    __atomic_store_n(&connection->busy, 0, __ATOMIC_RELEASE);
+}
+
+/* Dials again if need be: the machine that the last call reached may have made way for another. */
+static int open_with(struct connection *connection, uint32_t op, const void *body, size_t size) {
+    if (!connection) return 0;
+    return (still_ours(connection) && transmit(connection, op, body, size)) ||
+           (dial(connection) && transmit(connection, op, body, size));
 }
 
 static uint64_t invoke(const char *body) {
@@ -204,6 +271,10 @@ static int converse(struct connection *connection, const struct function *librar
                 return 1;
             }
             healthy = transmit(connection, UNWRITABLE, &unwritable, sizeof unwritable);
+            unwritable = 0;
+            break;
+        case CONFIRM:
+            healthy = transmit(connection, DATA, &unwritable, sizeof unwritable);
             unwritable = 0;
             break;
         case POKE: {
@@ -246,47 +317,68 @@ int64_t fakeperf_shim_call(const struct function *library, int index, const void
     int saved_errno = errno;
     char message[CALL_BYTES];
     size_t size = describe_call(message, library, index, arguments, arguments_size, return_address);
-    int64_t result = library[index].unavailable, (*forward)(const char *, size_t) = fakeperf_shim_forward;
-    if (forward) {
-        result = forward(message, size);
+    int64_t result = library[index].unavailable, (*forward)(const char *, size_t) = host.forward;
+    if (forward && !current && host.python_thread()) {
+        for (result = forward(message, size); host.missed == (uintptr_t)pthread_self(); result = forward(message, size))
+            host.missed = 0;
+    } else if (current) {
+        if (transmit(current, CALL, message, size)) converse(current, library, &result);
     } else {
-        struct connection *outer = current, *connection = current = outer ? outer : acquire();
-        int healthy = connection && transmit(connection, CALL, message, size) && converse(connection, library, &result);
-        current = outer;
-        if (!outer) release(connection, healthy);
+        struct connection *connection = current = acquire(forward != NULL);
+        int healthy = open_with(connection, CALL, message, size) && converse(connection, library, &result);
+        current = NULL;
+        release(connection, healthy);
+        has_state |= healthy && !forward;
+        if (!healthy && !forward && !complained)
+            fputs("fakeperf: no emulator answers, so calls fail. Start this program with `fakeperf run -- COMMAND`, "
+                  "or load the library while a machine is active.\n", stderr);
+        complained = !healthy;
     }
     errno = saved_errno;
     return result;
 }
 
-/* ---- Forks. The parent dials for the child, so the state is copied as it is at the fork. */
+/* ---- Forks. The parent has its state copied as it is at the fork, under the lineage that the child will give. */
 
 static void before_fork(void) {
+    int saved_errno = errno;
+    uint64_t chosen = host.heir ? host.heir : host.forward ? OWN_LINEAGE
+        : (lineage + ((uint64_t)pid << 32) + __atomic_add_fetch(&forks, 1, __ATOMIC_RELAXED)) * 0x9E3779B97F4A7C15;
+    if (has_state && !host.forward) {
+        struct connection *connection = acquire(0);
+        int64_t ignored;
+        release(connection, open_with(connection, FORK, &chosen, sizeof chosen) && converse(connection, NULL, &ignored));
+    }
     pthread_mutex_lock(&lock);
-    heir_key = process_key;
-    heir = process_key && !lost ? dial(&heir_key, 1) : NULL;
+    heir = chosen;
+    errno = saved_errno;
 }
 
-static void in_parent(void) {
-    if (heir) discard(heir);
-    pthread_mutex_unlock(&lock);
-}
+static void in_parent(void) { pthread_mutex_unlock(&lock); }
 
 static void in_child(void) {
-    for (; connections; connections = connections->next) close(connections->fd), connections->fd = -1;
-    connections = heir;
+    for (struct connection *each = connections; each; each = each->next) hang_up(each), each->busy = 0;
+    if (host.forward) socket_path = host.socket, has_state = 1;
+    host.forward = NULL, host.heir = host.starved = 0;
     current = NULL;
-    process_key = heir ? heir_key : 0;
+    lineage = heir;
     pid = getpid();
     pthread_mutex_unlock(&lock);
 }
 
 __attribute__((constructor)) static void start(void) {
     pid = getpid();
+    /* With the pid, it tells this program from the one that it replaced. */
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    lineage = ((uint64_t)now.tv_sec * 1000000000 + now.tv_nsec) * 0x9E3779B97F4A7C15;
+    /* Kept, since a client may clear its environment. */
+    const char *path = getenv("FAKEPERF_SOCKET");
+    socket_path = path ? strdup(path) : NULL;
     pthread_atfork(before_fork, in_parent, in_child);
 }
 
-/* ---- For the emulator in this process: the loaded libraries, and a count that changes with them. */
+/* ---- For the emulator in this process: a count that changes with the loaded libraries. */
 
 static int count_loads(struct dl_phdr_info *info, size_t size, void *loads) {
     (void)size;

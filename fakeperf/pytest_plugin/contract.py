@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 import pytest
 
+from fakeperf.pytest_plugin import ini
 from fakeperf.pytest_plugin.fixtures import ISOLATED
 
 if TYPE_CHECKING:
@@ -30,7 +31,9 @@ def pytest_addoption(parser: pytest.Parser) -> None:
         "--perf-library", action="append", default=[], metavar="PATH",
         help="a real library that perf_backend tests also run against; repeatable",
     )  # fmt: skip
-    parser.addini("fakeperf_real_timeout", "seconds after which a test on a real library has hung", default="300")
+    ini.add_option(
+        parser, "fakeperf_real_timeout", "seconds after which a test on a real library has hung (default: 300)"
+    )
 
 
 @pytest.hookimpl(tryfirst=True)
@@ -76,7 +79,6 @@ def pytest_runtest_setup(item: pytest.Item) -> Any:
     if _real_library_elsewhere(item):
         # Fixtures may load the library, so they too run in the other process alone.
         item.fixturenames = []  # type: ignore[attr-defined]
-        item.stash[ISOLATED] = True
     return (yield)
 
 

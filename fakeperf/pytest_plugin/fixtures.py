@@ -1,12 +1,17 @@
-"""The fake_gpu fixtures, and the hooks that make a violation a failed test."""
+"""The fake_gpu fixtures, and the hooks that charge each violation to its test."""
 
 from __future__ import annotations
 
 from collections.abc import Generator, Iterator
-from contextlib import ExitStack
+from contextlib import ExitStack, contextmanager
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import pytest
+
+from fakeperf.core.errors import ViolationError
+from fakeperf.core.setting_list import SETTINGS
+from fakeperf.pytest_plugin import ini
 
 if TYPE_CHECKING:
     from faker import Faker
@@ -16,70 +21,91 @@ if TYPE_CHECKING:
 
 PRELOADED: pytest.StashKey[Shared] = pytest.StashKey()
 ISOLATED: pytest.StashKey[bool] = pytest.StashKey()
-"""On a test that runs against a real library, and on the config of the process where it does."""
+"""On the config of a process in which one test runs against a real library."""
 _WIDER = ("fake_gpu_module", "fake_gpu_session")
 _MACHINE: pytest.StashKey[Machine] = pytest.StashKey()
-_FAILURE: pytest.StashKey[BaseException] = pytest.StashKey()
-# fake_gpu, and the function-scoped fixtures that were set up after it.
-_FIXTURES: pytest.StashKey[list[tuple[pytest.FixtureDef[Any], Any]]] = pytest.StashKey()
+_ENDING: pytest.StashKey[ExitStack] = pytest.StashKey()
+_WIDER_MACHINES: pytest.StashKey[list[Shared]] = pytest.StashKey()
+"""Those that outlive a test and are running now."""
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
-    parser.addini("fakeperf_devices", "the emulated GPUs", type="args")
-    parser.addini("fakeperf_seed", "decides the values that nothing declares")
-    parser.addini("fakeperf_violations", "fail (the default), warn or ignore")
-    parser.addini("fakeperf_scenario", "a TOML file of settings, work, pins and faults")
-    parser.addini("fakeperf_nvpw", "the NVPW version, such as cuda-12.4")
-    parser.addini("fakeperf_gpa", "the GPA version: 3.7, 3.17 or 4.3")
-    parser.addini("fakeperf_catalogs", "a folder made by `fakeperf capture`")
-    parser.addini("fakeperf_cupti", "also stand in for libcupti", type="bool", default=False)
-    parser.addini("fakeperf_drop_ins", "load the drop-in libraries into pytest's process", type="bool", default=True)
+    ini.add_settings(parser)
 
 
 def pytest_configure(config: pytest.Config) -> None:
-    signature = "fakeperf(devices, seed, violations, scenario, nvpw, gpa, cupti, catalogs, drop_ins)"
-    config.addinivalue_line("markers", f"{signature}: run with fake_gpu, and set up its machine")
+    config.addinivalue_line("markers", f"fakeperf({', '.join(SETTINGS)}): run with fake_gpu, and set up its machine")
 
 
 def _shared_machine(request: pytest.FixtureRequest, wider: tuple[str, ...]) -> Shared | None:
-    from fakeperf.pytest_plugin.machines import Shared
-
     for name in wider:
         if name in request.fixturenames:
-            node = request.node.getparent(pytest.Module) if name == "fake_gpu_module" else None
-            return Shared(request.getfixturevalue(name), node)
+            machine, running = request.getfixturevalue(name), request.config.stash.get(_WIDER_MACHINES, [])
+            # A module's fixture may be a scope on the session's machine.
+            return [shared for shared in running if shared.machine is machine and shared.fixture == name][-1]
     return request.config.stash.get(PRELOADED, None)
 
 
+@pytest.fixture(autouse=True)
+def _fakeperf_ending(request: pytest.FixtureRequest) -> None:
+    """Set up before a test's other fixtures, and so ends its machine after they are all torn down."""
+    __tracebackhide__ = True
+    stash = request.node.stash
+    stash[_ENDING] = ExitStack()
+    request.addfinalizer(partial(_end, stash))  # noqa: PT021 - also if the machine fails to start
+    if _implies_fake_gpu(request):
+        # Such a test's fixtures may use the GPU without asking for it, so its machine comes first.
+        request.getfixturevalue("fake_gpu")
+
+
+def _end(stash: pytest.Stash) -> None:
+    ending = stash[_ENDING]
+    del stash[_ENDING]
+    try:
+        ending.close()
+    except ViolationError as error:
+        # The message says where. The frames are only those of contextlib.
+        raise error.with_traceback(None) from None
+
+
 @pytest.fixture
-def fake_gpu(request: pytest.FixtureRequest) -> Iterator[Machine]:
+def fake_gpu(request: pytest.FixtureRequest) -> Machine:
     """Emulated GPUs for one test, which fails if its client breaks a rule."""
     __tracebackhide__ = True
-    from fakeperf.pytest_plugin.machines import open_machine
+    from fakeperf.pytest_plugin.machines import open_machine, parameter_of
 
-    context = open_machine(request.config, request.node, _shared_machine(request, _WIDER))
-    request.node.stash[_MACHINE] = machine = context.__enter__()
-    yield machine
-    del request.node.stash[_MACHINE]
-    failure = request.node.stash.get(_FAILURE, None)
-    context.__exit__(failure and type(failure), failure, failure and failure.__traceback__)
+    stash, shared = request.node.stash, _shared_machine(request, _WIDER)
+    context = open_machine(request.config, request.node, shared, parameter_of(request))
+    machine: Machine = stash[_ENDING].enter_context(context)
+    stash[_MACHINE] = machine
+    return machine
+
+
+@contextmanager
+def _wider_machine(request: pytest.FixtureRequest, name: str, node: pytest.Collector | None) -> Iterator[Machine]:
+    from fakeperf.pytest_plugin.machines import Shared, open_machine, parameter_of
+
+    outer, parameter = _shared_machine(request, _WIDER[_WIDER.index(name) + 1 :]), parameter_of(request)
+    running = request.config.stash.setdefault(_WIDER_MACHINES, [])
+    with open_machine(request.config, node, outer, parameter) as machine:
+        running.append(shared := Shared(machine, node, (*(outer.parameters if outer else ()), parameter), name))
+        try:
+            yield machine
+        finally:
+            running.remove(shared)
 
 
 @pytest.fixture(scope="module")
 def fake_gpu_module(request: pytest.FixtureRequest) -> Iterator[Machine]:
     """A machine whose libraries keep their state through a module. Violations, faults and pins stay per test."""
-    from fakeperf.pytest_plugin.machines import open_machine
-
-    with open_machine(request.config, request.node, _shared_machine(request, _WIDER[1:])) as machine:
+    with _wider_machine(request, "fake_gpu_module", request.node) as machine:
         yield machine
 
 
 @pytest.fixture(scope="session")
 def fake_gpu_session(request: pytest.FixtureRequest) -> Iterator[Machine]:
     """A machine whose libraries keep their state through the run. Violations, faults and pins stay per test."""
-    from fakeperf.pytest_plugin.machines import open_machine
-
-    with open_machine(request.config, None, _shared_machine(request, ())) as machine:
+    with _wider_machine(request, "fake_gpu_session", None) as machine:
         yield machine
 
 
@@ -94,70 +120,62 @@ def gpu_faker(faker: Faker) -> Faker:
     return faker
 
 
-def _implies_fake_gpu(item: pytest.Item) -> bool:
-    names = getattr(item, "fixturenames", None)
-    if names is None or ISOLATED in item.stash or ISOLATED in item.config.stash:
+def _implies_fake_gpu(request: pytest.FixtureRequest) -> bool:
+    if ISOLATED in request.config.stash:
         return False
     return (
-        PRELOADED in item.config.stash
-        or any(name in names for name in _WIDER)
-        or bool(item.get_closest_marker("fakeperf"))
+        PRELOADED in request.config.stash
+        or any(name in request.fixturenames for name in _WIDER)
+        or bool(request.node.get_closest_marker("fakeperf"))
     )
 
 
-@pytest.hookimpl(tryfirst=True)
-def pytest_runtest_setup(item: pytest.Item) -> None:
-    if _implies_fake_gpu(item) and "fake_gpu" not in (names := getattr(item, "fixturenames", [])):
-        # A new list, since the cases of a parametrized test share theirs.
-        item.fixturenames = [*names, "fake_gpu"]  # type: ignore[attr-defined]
+def _judge_after(item: pytest.Item, *, passed_too: bool) -> Generator[None, Any, Any]:
+    __tracebackhide__ = True
+    try:
+        result = yield
+    except BaseException as error:
+        if _MACHINE in item.stash:
+            machine = item.stash[_MACHINE]
+            machine.judge_so_far(error, stopped=True)
+            for violation in machine.left_open():
+                error.add_note(str(violation))
+        raise
+    if passed_too and _MACHINE in item.stash:
+        item.stash[_MACHINE].judge_so_far()
+    return result
 
 
 @pytest.hookimpl(wrapper=True)
-def pytest_fixture_setup(
-    fixturedef: pytest.FixtureDef[Any], request: pytest.FixtureRequest
-) -> Generator[None, Any, Any]:
-    if request.scope == "function":
-        stash = request.node.stash
-        if fixturedef.argname == "fake_gpu" and _MACHINE not in stash:
-            stash[_FIXTURES] = []
-        elif _MACHINE not in stash and _FIXTURES not in stash and _implies_fake_gpu(request.node):
-            # Such a test's fixtures may use the GPU without asking for it, so its machine comes first.
-            request.getfixturevalue("fake_gpu")
-        if _FIXTURES in stash:
-            stash[_FIXTURES].append((fixturedef, request))
-    return (yield)
+def pytest_runtest_setup(item: pytest.Item) -> Generator[None, Any, Any]:
+    """A fixture's mistake waits for the body, which may expect it, unless the body will never run."""
+    __tracebackhide__ = True
+    return (yield from _judge_after(item, passed_too=False))
 
 
 @pytest.hookimpl(wrapper=True, trylast=True)
 def pytest_runtest_call(item: pytest.Item) -> Generator[None, Any, Any]:
-    """Ends the machine as part of the test, since at teardown a violation would be an error and not a failure."""
     __tracebackhide__ = True
-    try:
-        return (yield)
-    except BaseException as failure:
-        if _MACHINE in item.stash:
-            item.stash[_FAILURE] = failure
-        raise
-    finally:
-        if _MACHINE in item.stash:
-            _finish_fixtures(item)
+    return (yield from _judge_after(item, passed_too=True))
 
 
-def _finish_fixtures(item: pytest.Item) -> None:
-    """Finishing fake_gpu finishes the fixtures that asked for it. Others go early only if they may have to tidy up."""
-    __tracebackhide__ = True
-    fixtures = item.stash[_FIXTURES]
-    with ExitStack() as stack:
-        for fixturedef, request in fixtures if item.stash[_MACHINE].left_open() else fixtures[:1]:
-            stack.callback(fixturedef.finish, request)
-
-
-@pytest.hookimpl(wrapper=True)
+@pytest.hookimpl(wrapper=True, trylast=True)
 def pytest_runtest_teardown(item: pytest.Item) -> Generator[None, Any, Any]:
+    """What a wider fixture did as it was torn down belongs to this test, and not to the next."""
+    __tracebackhide__ = True
+    if _MACHINE in item.stash:
+        del item.stash[_MACHINE]
     try:
-        return (yield)
-    finally:
-        if _FIXTURES in item.stash:
-            del item.stash[_FIXTURES]
-        if _FAILURE in item.stash:
-            del item.stash[_FAILURE]
+        result = yield
+    except BaseException as error:
+        _judge_wider_machines(item.config, error)
+        raise
+    _judge_wider_machines(item.config, None)
+    return result
+
+
+def _judge_wider_machines(config: pytest.Config, error: BaseException | None) -> None:
+    __tracebackhide__ = True
+    for shared in (config.stash.get(PRELOADED, None), *config.stash.get(_WIDER_MACHINES, [])):
+        if shared:
+            shared.machine.judge_so_far(error)

@@ -10,6 +10,7 @@ import pytest
 
 from fakeperf.contract.libraries import describe_exit, real_environment
 from fakeperf.native.dropins import RUNTIME
+from fakeperf.pytest_plugin import ini
 
 # Options of the outer run that would spread the test out, wait for a person, or touch the outer run's files.
 _OVERRIDES = {
@@ -44,7 +45,7 @@ class OneTest:
 def run_isolated(item: pytest.Item, library: Path, orders_variable: str) -> None:
     """Pass, skip or fail as the test does there."""
     __tracebackhide__ = True
-    config, seconds = item.config, float(item.config.getini("fakeperf_real_timeout"))
+    config, seconds = item.config, float(ini.read(item.config, "fakeperf_real_timeout") or 300)
     with tempfile.TemporaryDirectory() as folder:
         reports, printed = Path(folder, "reports"), Path(folder, "output")
         reports.touch()

@@ -8,11 +8,14 @@ from typing import Any, NamedTuple
 import pytest
 
 from fakeperf.core.errors import SettingError
+from fakeperf.core.setting_list import SETTINGS, Form
 from fakeperf.machine import Machine
 from fakeperf.machine.apis import surfaces
 from fakeperf.machine.doors import load_drop_ins
 from fakeperf.machine.machine import read_options
+from fakeperf.machine.options import listed, merged
 from fakeperf.machine.scenario import Scenario
+from fakeperf.pytest_plugin import ini
 
 Node = pytest.Item | pytest.Collector
 
@@ -22,14 +25,29 @@ class Shared(NamedTuple):
 
     machine: Machine
     node: Node | None
+    parameters: tuple[dict[str, Any], ...] = ()
+    """What its fixtures were given indirectly."""
+    fixture: str = ""
+
+
+def parameter_of(request: pytest.FixtureRequest) -> dict[str, Any]:
+    """The settings that `parametrize(..., indirect=True)` gives a fixture."""
+    given = getattr(request, "param", {})
+    if isinstance(given, dict) and all(isinstance(name, str) for name in given):
+        return _with_paths_from(
+            request.node.path.parent if request.scope != "session" else request.config.rootpath, given
+        )
+    if given and all(isinstance(name, str) for name in listed(given)):
+        return {"devices": given}
+    raise SettingError(
+        f"{request.fixturename} takes a device's name, a list of them or a dict of settings, not {given!r}"
+    )
 
 
 def _ini_layer(config: pytest.Config) -> dict[str, Any]:
-    names = ("devices", "seed", "violations", "scenario", "nvpw", "gpa", "cupti", "catalogs")
-    layer: dict[str, Any] = {name: value for name in names if (value := config.getini(f"fakeperf_{name}"))}
-    if not config.getini("fakeperf_drop_ins"):
-        layer["drop_ins"] = False
-    if "seed" in layer:
+    values = {name: ini.read(config, f"fakeperf_{name}") for name in SETTINGS}
+    layer = {name: value for name, value in values.items() if value not in (None, "", [])}
+    if isinstance(layer.get("seed"), str):
         try:
             layer["seed"] = int(layer["seed"])
         except ValueError:
@@ -49,29 +67,29 @@ def _marker_layers(node: Node | None, below: Node | None = None) -> list[dict[st
 
 
 def _with_paths_from(folder: Path, layer: dict[str, Any]) -> dict[str, Any]:
-    paths = {name: layer[name] for name in ("scenario", "catalogs") if isinstance(layer.get(name), str | os.PathLike)}
+    names = (name for name, setting in SETTINGS.items() if setting.form is Form.PATH)
+    paths = {name: layer[name] for name in names if isinstance(layer.get(name), str | os.PathLike)}
     return layer | {name: folder / path for name, path in paths.items()}
 
 
 def _merge(layers: list[dict[str, Any]]) -> dict[str, Any]:
-    merged: dict[str, Any] = {}
-    for layer in layers:
-        merged |= Scenario(layer["scenario"]).options() if layer.get("scenario") else {}
-        merged |= layer
-    return merged
+    files = (Scenario(layer["scenario"]).options() if layer.get("scenario") else {} for layer in layers)
+    return merged(*(part for pair in zip(files, layers, strict=True) for part in pair))
 
 
-def open_machine(config: pytest.Config, node: Node | None, shared: Shared | None) -> AbstractContextManager[Machine]:
-    """A scope on the shared machine, unless there is none or the markers ask for other hardware."""
-    ini = _ini_layer(config)
-    given = _merge([ini, *_marker_layers(node)])
+def open_machine(
+    config: pytest.Config, node: Node | None, shared: Shared | None, parameter: dict[str, Any]
+) -> AbstractContextManager[Machine]:
+    """A scope on the shared machine, unless there is none or the test asks for other hardware."""
+    base, own = [_ini_layer(config)], [*_marker_layers(node, below=shared.node if shared else None), parameter]
+    given = _merge([*base, *([*_marker_layers(shared.node), *shared.parameters] if shared else []), *own])
     options, _ = read_options(**given)
     if shared and shared.machine.settings == options.settings:
-        own = _merge(_marker_layers(node, below=shared.node))
-        return shared.machine.scope(**{name: own.get(name) for name in ("seed", "violations", "scenario")})
+        per_test = {name: value for name, value in _merge(own).items() if SETTINGS[name].per_test}
+        return shared.machine.scope(**per_test)
     if options.drop_ins and _EXPORTS_FIXED not in config.stash:
         # The ini file decides this process's exports, not whichever test happens to run first.
-        load_drop_ins(surfaces(read_options(**_merge([ini]))[0].settings))
+        load_drop_ins(surfaces(read_options(**_merge(base))[0].settings))
         config.stash[_EXPORTS_FIXED] = True
     return Machine(**given)
 

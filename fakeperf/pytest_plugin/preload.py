@@ -24,7 +24,7 @@ def pytest_load_initial_conftests(early_config: pytest.Config) -> None:
 
     stack = early_config.stash[_EXIT] = ExitStack()
     try:
-        machine = stack.enter_context(open_machine(early_config, None, None))
+        machine = stack.enter_context(open_machine(early_config, None, None, {}))
     except SettingError as error:
         raise pytest.UsageError(f"fakeperf: {error}") from None
     early_config.stash[PRELOADED] = Shared(machine, None)
@@ -35,10 +35,12 @@ def pytest_sessionfinish(session: pytest.Session) -> None:
     config = session.config
     if _EXIT not in config.stash:
         return
+    from fakeperf.native.real_libraries import RealLibraryError
+
     failures = config.stash.setdefault(_FAILURES, [])
     try:
         config.stash[_EXIT].close()
-    except AssertionError as error:
+    except (AssertionError, RealLibraryError) as error:
         failures.append(str(error))
     getattr(config, "workeroutput", {})["fakeperf"] = failures
     if failures and not session.exitstatus:

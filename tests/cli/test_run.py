@@ -44,7 +44,7 @@ def test_the_report(tmp_path):
     report = json.loads(path.read_text())
     assert (report["format"], report["calls"]) == (1, {"NVPW_VK_Profiler_Queue_EndSession": 2})
     [violation] = report["violations"]
-    assert violation.keys() == {"rule", "severity", "function", "message", "pid", "count"}
+    assert violation.keys() == {"rule", "severity", "function", "message", "pid", "count", "allowed", "location"}
     assert (violation["rule"], violation["severity"], violation["count"]) == ("NVPW-NO-SESSION", "error", 2)
     assert "NVPW_InitializeHost" in report["never_called"]
     assert not any(name.startswith("Gpa") for name in report["never_called"])

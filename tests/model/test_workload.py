@@ -70,7 +70,7 @@ def test_later_declarations_override_quantity_by_quantity():
         ({"pixels": -1}, "whole number"),
         ({"pixels": 1.5}, "whole number"),
         ({"duration": float("nan")}, "seconds"),
-        ({"instructions": "many"}, "'many'"),
+        ({"instructions": "many"}, '"many"'),
         ({"shape": "compute"}, "compute-bound"),
         ({"pixel": 1}, '"pixels"'),
     ],

@@ -43,3 +43,17 @@ def test_an_unfit_cache_is_refused(tmp_path, name, mode, words):
     (tmp_path / name).mkdir()
     (tmp_path / name).chmod(mode)
     assert words in fakeperf("run", "--", "true", FAKEPERF_CACHE=str(tmp_path / name)).stderr
+
+
+def test_a_damaged_cache_is_rebuilt(tmp_path):
+    def damage_and_run(damage):
+        for path in [path for path in tmp_path.rglob("*") if not path.is_symlink() and path.is_file()]:
+            damage(path)
+        done = fakeperf("run", "--", *CLIENT, FAKEPERF_CACHE=str(tmp_path))
+        return done.stdout, done.stderr
+
+    def cut_the_auditor(path):
+        if "audit" in path.name:
+            os.truncate(path, 100)
+
+    assert [damage_and_run(damage) for damage in (None, cut_the_auditor, os.unlink)] == [("0\n", "")] * 3

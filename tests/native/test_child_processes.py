@@ -1,3 +1,4 @@
+import os
 import stat
 import subprocess
 import sys
@@ -8,6 +9,7 @@ from pathlib import Path
 import pytest
 
 from fakeperf import FakeperfWarning, Machine
+from fakeperf.native.dropins import without_drop_ins
 from tests.native.children import output, python, spawn
 from tests.support import rules
 
@@ -34,7 +36,8 @@ def impostor(tmp_path_factory):
 
 def test_the_drop_in_wins_over_an_rpath(machine, impostor, build_client):
     program = build_client("linked", f"-L{impostor}", "-lnvperf_host", f"-Wl,--disable-new-dtags,-rpath,{impostor}")
-    assert subprocess.run([program], capture_output=True).stdout == b"77\n"
+    assert subprocess.run([program], env=without_drop_ins(os.environ), capture_output=True).stdout == b"77\n"
+    assert subprocess.run([program], capture_output=True).stdout == b"0\n"
     assert machine.run([program], capture_output=True).stdout == b"0\n"
     overriding = ["env", f"LD_LIBRARY_PATH={impostor}", program]
     assert machine.run(overriding, capture_output=True).stdout == b"0\n"
@@ -107,7 +110,7 @@ def test_fifty_processes(machine, impostor, build_client):
 
 def test_a_client_killed_in_mid_call_releases_its_session(machine):
     entered = threading.Event()
-    machine.listen(lambda call, arguments, record: record.function.endswith("BeginSession") and entered.set())
+    machine.listen(lambda call, record: record.function.endswith("BeginSession") and entered.set())
     with spawn(machine, "start(); begin(); serve()") as child:
         assert entered.wait(60)
         with pytest.raises(subprocess.TimeoutExpired):
@@ -138,6 +141,7 @@ def test_a_run_with_no_call_warns(fake_gpu):
 
 
 def test_the_socket_is_private_and_removed_even_under_a_long_path(tmp_path, monkeypatch):
+    Machine().__enter__().close()  # The folder that processes remember between machines stays where it is.
     deep = tmp_path / ("d" * 120)
     deep.mkdir()
     monkeypatch.setattr(tempfile, "tempdir", str(deep))

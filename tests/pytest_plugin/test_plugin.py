@@ -27,7 +27,8 @@ OK = "NVPA_STATUS_SUCCESS"
 
 @pytest.fixture
 def run(pytester):
-    def run_tests(source, *arguments, ini=""):
+    def run_tests(source, *arguments, ini="", conftest=""):
+        pytester.makeconftest(conftest)
         pytester.makeini(f"[pytest]\n{ini}")
         pytester.makepyfile(helpers=BINDING, test_it="import pytest\nfrom helpers import *\n" + textwrap.dedent(source))
         return pytester.runpytest_inprocess("-p", "no:faker", "--strict-markers", *arguments)
@@ -47,13 +48,13 @@ def test_a_violation_fails_the_test_with_its_rule_and_calls(run):
     )
 
 
-def test_an_open_session_and_a_mistake_in_teardown_are_failures_too(run):
+def test_an_open_session_and_a_mistake_in_teardown_are_errors_of_that_test(run):
     run("""
         @pytest.fixture
         def sloppy(fake_gpu): yield; misuse()
         def test_open(fake_gpu): begin()
         def test_teardown(sloppy): pass
-    """).assert_outcomes(failed=2)
+    """).assert_outcomes(passed=2, errors=2)
 
 
 def test_a_fixture_may_end_the_session_in_its_teardown(run):
@@ -63,19 +64,79 @@ def test_a_fixture_may_end_the_session_in_its_teardown(run):
         @pytest.fixture
         def asking(fake_gpu): yield; end()
         def test_asking(asking): begin()
+        def test_earlier(tidy, fake_gpu): begin()
         def test_later(fake_gpu, tidy): begin()
         @pytest.mark.fakeperf(seed=1)
         def test_marker_alone(tidy): assert begin() == OK
-    """).assert_outcomes(passed=3)
+    """).assert_outcomes(passed=4)
 
 
-def test_a_failing_or_skipped_test_is_reported_once(run):
+def test_a_failing_test_is_reported_once_and_a_skip_hides_nothing(run):
     result = run("""
         def test_fails(fake_gpu): begin(); assert 1 == 2
-        def test_skips(fake_gpu): begin(); pytest.skip()
+        def test_skips_with_a_session(fake_gpu): begin(); pytest.skip()
+        def test_skips_after_a_mistake(fake_gpu): misuse(); pytest.skip()
+        def test_gives_up_after_a_mistake(fake_gpu): misuse(); pytest.xfail()
+        def test_skips_before_its_plan(fake_gpu):
+            fake_gpu.expect("NVPW-NO-PASS"); fake_gpu.fault("mig"); pytest.skip()
     """)
-    result.assert_outcomes(failed=1, skipped=1)
-    result.stdout.fnmatch_lines(["*assert 1 == 2*", "*NVPW-SESSION-LEFT-OPEN*"])
+    result.assert_outcomes(failed=3, skipped=2, errors=1, warnings=0)
+    result.stdout.fnmatch_lines(["*test_fails*", "*assert 1 == 2*", "*NVPW-SESSION-LEFT-OPEN*"])
+
+
+def test_fixtures_are_torn_down_in_the_usual_order_after_the_report(run):
+    source = """
+        ORDER = []
+        def noting(name):
+            @pytest.fixture(name=name)
+            def fixture(request):
+                yield
+                ORDER.append((name, load().InitializeHost().status, request.node.reported))
+            return fixture
+        first, second = noting("first"), noting("second")
+        def test_it(first, fake_gpu, second): pass
+        def test_order(): assert ORDER == [("second", OK, "call"), ("first", OK, "call")]
+    """
+    conftest = "def pytest_runtest_makereport(item, call): item.reported = call.when"
+    run(source, conftest=conftest).assert_outcomes(passed=2)
+
+
+def test_an_indirect_parameter_sets_up_the_machine(run):
+    result = run("""
+        GIVEN = ["A100", ["a100", "h100"], {"devices": "a100", "gpa": "4.3"}, 7, None, [], {"device": "a100"}]
+        @pytest.mark.fakeperf(devices="rtx2080", cupti=True)
+        @pytest.mark.parametrize("fake_gpu", GIVEN, indirect=True)
+        def test_own(fake_gpu): assert (fake_gpu.settings.devices[0], fake_gpu.settings.cupti) == ("a100", True)
+        @pytest.mark.parametrize("fake_gpu_module", ["a100", "h100"], indirect=True)
+        def test_wider(fake_gpu_module, fake_gpu):
+            assert fake_gpu is fake_gpu_module and len(fake_gpu.settings.devices) == 1
+    """)
+    result.assert_outcomes(passed=5, errors=4)
+    result.stdout.fnmatch_lines(["*fake_gpu takes a device's name, a list of them or a dict of settings, not 7"])
+
+
+@pytest.mark.skipif(pytest.version_tuple < (9,), reason="native TOML came with pytest 9")
+@pytest.mark.parametrize("typed", ['seed = 7|gpa = 4.3|devices = "a100"', 'seed = "7"|gpa = "4.3"|devices = ["a100"]'])
+def test_native_toml_values_may_have_either_type(pytester, typed):
+    pytester.makepyprojecttoml("\n".join(["[tool.pytest]", *(f"fakeperf_{line}" for line in typed.split("|"))]))
+    pytester.makepyfile("""
+        import fakeperf
+        def test_it(fake_gpu):
+            assert (fake_gpu.settings.gpa, fake_gpu.settings.devices) == ("4.3", ("a100",))
+            asked = ("a", "gpu__time_duration.sum")
+            assert fake_gpu.expected(*asked) == fakeperf.Machine("a100", seed=7).expected(*asked)
+    """)
+    pytester.runpytest_inprocess("-p", "no:faker").assert_outcomes(passed=1)
+
+
+def test_what_the_ini_file_and_markers_allow_adds_up(run):
+    source = """
+        def null(): load().library.NVPW_GetDeviceCount(None)
+        @pytest.mark.fakeperf(allow="ARG-*")
+        def test_both(fake_gpu_module): misuse(); null()
+        def test_the_markers_ends_with_its_test(fake_gpu_module): null()
+    """
+    run(source, ini="fakeperf_allow = NVPW-NO-SESSION:*EndPass").assert_outcomes(passed=1, failed=1)
 
 
 def test_markers_override_the_ini_file_from_the_outside_in(run):
@@ -120,7 +181,7 @@ def test_a_binding_that_loads_at_import_keeps_its_handles(pytester):
         def test_open(): begin()
         def test_next(): assert prefix(BUILDER) == begin() == OK; end()
     """)
-    pytester.runpytest_subprocess().assert_outcomes(passed=2, failed=1, warnings=1)
+    pytester.runpytest_subprocess().assert_outcomes(passed=3, errors=1, warnings=1)
 
 
 @pytest.mark.parametrize("workers", ["0", "1"])
@@ -140,6 +201,20 @@ def test_an_unused_plugin_imports_nothing_heavy(pytester):
             assert not {"numpy", "faker", "freezegun", "fakeperf.machine"} & sys.modules.keys()
     """)
     pytester.runpytest_subprocess("-p", "no:faker").assert_outcomes(passed=1)
+
+
+def test_an_extension_that_joins_its_thread_with_the_gil_fails_with_the_cause(pytester, build_client):
+    extension = build_client("joins_with_gil", "-shared", "-fPIC")
+    pytester.makepyfile(f"""
+        import ctypes
+        def test_holding(fake_gpu): ctypes.PyDLL("{extension}").call_from_a_thread_and_join()
+        def test_releasing(fake_gpu):
+            assert ctypes.CDLL("{extension}").call_from_a_thread_and_join() == 0
+            assert fake_gpu.calls["NVPW_InitializeHost"]
+    """)
+    result = pytester.runpytest_subprocess(timeout=300)
+    result.assert_outcomes(failed=1, passed=1)
+    result.stdout.fnmatch_lines(["*LOAD-CALL-UNSERVED*waited in vain for the GIL*"])
 
 
 def test_an_extension_that_joins_its_thread_with_the_gil_runs_under_fakeperf_run(pytester, build_client):

@@ -1,0 +1,93 @@
+"""Where in a native client a call was made."""
+
+import os
+import subprocess
+from contextlib import suppress
+from functools import lru_cache
+from itertools import pairwise
+from pathlib import Path
+
+from fakeperf.core.errors import printable
+
+_FIXED_ADDRESS = b"\x02\0"
+"""The ELF type of a program whose addresses are not relative to where it was loaded."""
+
+
+class Site(int):
+    """A return address that knows its module, since the process may be gone when it is shown."""
+
+    module = ""
+    offset = 0
+
+    @property
+    def in_module(self) -> str:
+        return f"{printable(Path(self.module).name)}+{self.offset:#x}" if self.module else ""
+
+    @property
+    def source(self) -> str:
+        """The function, file and line, or else the module and offset. This runs a program, so it is for showing."""
+        return self.module and (_look_up(self.module, self.offset, int(self)) or self.in_module)
+
+
+class Sites(dict[int, Site]):
+    """Of one process, by return address."""
+
+    def __init__(self, pid: int) -> None:
+        self._pid = pid
+        self._code: list[tuple[range, str, int]] = []
+
+    def __missing__(self, address: int) -> Site:
+        if not any(address in span for span, _, _ in self._code):
+            self._read_maps()
+        site = self[address] = Site(address)
+        for span, module, base in self._code:
+            if address in span:
+                site.module, site.offset = module, address - base
+        return site
+
+    def _read_maps(self) -> None:
+        self._code, bases = [], {}
+        with suppress(OSError):
+            for line in Path(f"/proc/{self._pid}/maps").read_text(errors="surrogateescape").split("\n")[:-1]:
+                span, permissions, offset, _, _, *file = line.split(maxsplit=5)
+                start, end = (int(bound, 16) for bound in span.split("-"))
+                if file and not int(offset, 16):
+                    bases[file[0]] = start
+                if file and "x" in permissions and file[0] in bases:
+                    self._code.append((range(start, end), file[0], bases[file[0]]))
+
+
+@lru_cache(maxsize=1024)
+def _look_up(module: str, offset: int, address: int) -> str:
+    with suppress(OSError, subprocess.TimeoutExpired):
+        with Path(module).open("rb") as file:
+            fixed = file.read(18)[16:] == _FIXED_ADDRESS
+        # The instruction before the return address is the call.
+        call = (address if fixed else offset) - 1
+        command = ["addr2line", "-fCi", "-e", module, hex(call)]
+        done = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, timeout=60)
+        lines = done.stdout.decode(errors="replace").splitlines()
+        if len(lines) > 1 and (file_name := _file_of(module, call)):
+            lines[1] = f"{file_name}:{lines[1].rpartition(':')[2]}"
+        frames = zip(lines[::2], (line.partition(" (discriminator")[0] for line in lines[1::2]), strict=False)
+        known = [f"{function} ({place})" for function, place in frames if not place.endswith((":?", ":0"))]
+        return printable(", inlined in ".join(known))
+    return ""
+
+
+def _file_of(module: str, address: int) -> str | None:
+    """From a DWARF 5 line table, where binutils before 2.41 takes the first header for the file that includes it."""
+    from elftools.common.exceptions import DWARFError, ELFError
+    from elftools.elf.elffile import ELFFile
+
+    with suppress(ELFError, DWARFError), Path(module).open("rb") as stream:
+        dwarf = ELFFile(stream).get_dwarf_info(follow_links=False)
+        ranges = dwarf.get_aranges()
+        unit = ranges.cu_offset_at_addr(address) if ranges else None
+        table = None if unit is None else dwarf.line_program_for_CU(dwarf.get_CU_at(unit))
+        if table and table["version"] >= 5:
+            for row, following in pairwise(entry.state for entry in table.get_entries() if entry.state):
+                if not row.end_sequence and row.address <= address < following.address:
+                    file, folders = table["file_entry"][row.file], table["include_directory"]
+                    return str(Path(*map(os.fsdecode, (folders[0], folders[file.dir_index], file.name))))
+    return None

@@ -1,0 +1,108 @@
+"""The other processes that one machine serves, from their first call to their end."""
+
+import os
+from pathlib import Path
+from typing import NamedTuple
+
+from fakeperf.abi.layout import DataModel
+from fakeperf.core.dispatch import Dispatcher
+from fakeperf.core.process import Process
+from fakeperf.native.connection import Connection
+from fakeperf.native.protocol import OWN_LINEAGE
+
+_MOST_UNCLAIMED = 1024
+_STATE, _START_TIME, _STACK = 0, 19, 25
+"""Places in /proc/PID/stat, after the name."""
+
+
+class Identity(NamedTuple):
+    pid: int
+    lineage: int
+
+
+def _image_of(pid: int) -> tuple[bytes, bytes] | None:
+    """What changes when a process ends or execs. Raises OSError if it cannot be read now."""
+    try:
+        fields = Path(f"/proc/{pid}/stat").read_bytes().rpartition(b")")[2].split()
+    except (FileNotFoundError, ProcessLookupError):
+        return None
+    return None if fields[_STATE] in b"ZX" else (fields[_START_TIME], fields[_STACK])
+
+
+class Child:
+    def __init__(self, pid: int, process: Process) -> None:
+        self.process = process
+        self.connections: set[Connection] = set()
+        self.ended = False
+        self._pid = pid
+        try:
+            self._image = _image_of(pid)
+        except OSError:
+            self._image = None
+
+    @property
+    def gone(self) -> bool:
+        """Hanging up is not enough, since a client may close its descriptors and carry on."""
+        try:
+            hung_up = all(connection.hung_up for connection in self.connections)
+            return hung_up and (self._image is None or _image_of(self._pid) != self._image)
+        except OSError:
+            return False
+
+
+class Children:
+    """The caller holds the dispatcher's lock."""
+
+    def __init__(self, dispatcher: Dispatcher, own_process: Process) -> None:
+        self._dispatcher = dispatcher
+        self._own_process = own_process
+        self._living: dict[Identity, Child] = {}
+        self._unclaimed: dict[int, Process] = {}
+
+    @property
+    def processes(self) -> list[Process]:
+        return [child.process for child in self._living.values()]
+
+    def bequeath(self, parent: Process, lineage: int) -> None:
+        """Keep what a fork that is about to be made will start with."""
+        if parent.states:
+            self._unclaimed[lineage] = parent.fork()
+        if len(self._unclaimed) > _MOST_UNCLAIMED:
+            del self._unclaimed[next(iter(self._unclaimed))]
+
+    def join(self, identity: Identity, model: DataModel, connection: Connection) -> Child:
+        if identity.pid == os.getpid():
+            return Child(identity.pid, self._own_process)
+        if identity not in self._living:
+            for earlier in [earlier for earlier in self._living if earlier.pid == identity.pid != 0]:
+                self._end(earlier)
+            process = self._own_process.fork() if identity.lineage == OWN_LINEAGE else None
+            process = process or self._unclaimed.pop(identity.lineage, None)
+            self._living[identity] = Child(identity.pid, process or Process(self._own_process.computer, 0, model))
+        self._living[identity].connections.add(connection)
+        return self._living[identity]
+
+    def leave(self, identity: Identity, connection: Connection) -> None:
+        if child := self._living.get(identity):
+            child.connections.discard(connection)
+            if not child.connections and child.gone:
+                self._end(identity)
+
+    def end_dead(self, *, holding_sessions: bool = False) -> None:
+        for identity, child in list(self._living.items()):
+            if (child.process.sessions or not holding_sessions) and child.gone:
+                self._end(identity)
+
+    def end_all(self) -> None:
+        for identity in list(self._living):
+            self._end(identity)
+        self._unclaimed.clear()
+
+    def forget(self) -> None:
+        """In a fork, whose children these are not."""
+        self._living, self._unclaimed = {}, {}
+
+    def _end(self, identity: Identity) -> None:
+        child = self._living.pop(identity)
+        child.ended = True
+        self._dispatcher.end_process(child.process)

@@ -1,0 +1,124 @@
+"""Serves the messages of one connection."""
+
+import json
+import pickle
+import socket
+import struct
+from collections.abc import Callable
+
+from fakeperf.abi.layout import ILP32, LP64
+from fakeperf.abi.memory import BadPointer
+from fakeperf.core.call import Call
+from fakeperf.core.forwarding import FORWARDED
+from fakeperf.core.records import Caller
+from fakeperf.core.sites import Sites
+from fakeperf.core.surface import Surface
+from fakeperf.native.children import Child, Identity
+from fakeperf.native.connection import Connection, RemoteMemory
+from fakeperf.native.emulator import Emulator
+from fakeperf.native.protocol import HELLO, REGION, SIGNED_WORD, WORD, Op, ProtocolError, Router, parse_call
+
+Target = Callable[[Identity], Emulator | None]
+"""The machine that serves a process now."""
+
+_MODELS = {8: LP64, 4: ILP32}
+_CREDENTIALS = struct.Struct("3i")
+_LONGEST_NAME = 256
+_CALL, _RETURN = int(Op.CALL), int(Op.RETURN)
+
+
+class Conversation:
+    _child: Child
+    _router: Router
+
+    def __init__(self, connection: Connection, target: Target) -> None:
+        op, body = connection.receive()
+        lineage, pointer_size = HELLO.unpack(body)
+        if op != Op.HELLO or pointer_size not in _MODELS:
+            raise ProtocolError("not a greeting")
+        credentials = connection.socket.getsockopt(socket.SOL_SOCKET, socket.SO_PEERCRED, _CREDENTIALS.size)
+        self.emulator: Emulator | None = None
+        self._identity = Identity(_CREDENTIALS.unpack(credentials)[0], lineage)
+        self._model = _MODELS[pointer_size]
+        self._connection = connection
+        self._target = target
+        self._sites = Sites(self._identity.pid)
+        self._memories: dict[Surface, RemoteMemory] = {}
+        self._python_caller: Caller = None
+        self._last: tuple[Surface, str, RemoteMemory, Caller, int] | None = None
+
+    def run(self) -> None:
+        try:
+            while True:
+                self._serve(*self._connection.receive())
+        finally:
+            self._leave()
+
+    def _leave(self) -> None:
+        if self.emulator:
+            with self.emulator.dispatcher.lock:
+                self.emulator.children.leave(self._identity, self._connection)
+
+    def _current_emulator(self) -> Emulator:
+        emulator = self._target(self._identity)
+        if emulator is None:
+            raise ProtocolError("no machine is active")
+        if emulator is not self.emulator:
+            self._leave()
+            with emulator.dispatcher.lock:
+                self.emulator = emulator
+                self._child = emulator.children.join(self._identity, self._model, self._connection)
+                emulator.count_hidden_functions()
+            self._router, self._memories = Router(emulator.surfaces, self._model), {}
+        if self._child.ended:
+            raise ProtocolError("the client is gone")
+        return emulator
+
+    def _serve(self, op: int, body: bytes) -> None:
+        if op == _CALL:
+            result = self._call(self._current_emulator(), body)
+        elif op == Op.UNWRITABLE and self._last and self.emulator:
+            dispatcher, error = self.emulator.dispatcher, BadPointer(WORD.unpack(body)[0], "write")
+            result = dispatcher.refuse_late(Call(dispatcher, self._child.process, *self._last), error)
+        elif op == Op.FORK:
+            emulator, result = self._current_emulator(), 0
+            with emulator.dispatcher.lock:
+                emulator.children.bequeath(self._child.process, WORD.unpack(body)[0])
+        elif op == Op.CALLER:
+            self._python_caller = (body[WORD.size :].decode(errors="replace"), WORD.unpack_from(body)[0])
+            return
+        elif op == Op.STEER:
+            self._connection.send(Op.DATA, pickle.dumps(self._steer(self._current_emulator(), body)))
+            return
+        else:
+            raise ProtocolError(f"message {op} is out of turn")
+        self._connection.send(_RETURN, SIGNED_WORD.pack(result))
+
+    def _call(self, emulator: Emulator, body: bytes) -> int:
+        process, connection, dispatcher = self._child.process, self._connection, emulator.dispatcher
+        _, return_address, connection.thread, id_, name, process.pid, arguments, fetched = parse_call(body)
+        caller, self._python_caller = self._python_caller or self._sites[return_address], None
+        route = self._router[id_]
+        if route is None:
+            connection.send(Op.PEEK, REGION.pack(name, _LONGEST_NAME))
+            return emulator.refuse_version(process, connection.receive()[1].partition(b"\0")[0], caller)
+        surface, function, codec = route
+        memory = self._memories.get(surface)
+        if memory is None:
+            memory = self._memories[surface] = RemoteMemory(connection, process, surface, self._serve)
+        connection.posted = False
+        result = dispatcher.call(process, surface, function, codec.unpack(arguments), memory, fetched, caller)
+        self._last = (surface, function.name, memory, caller, memory.call_number)
+        return result
+
+    def _steer(self, emulator: Emulator, body: bytes) -> tuple[object, Exception | None]:
+        """Requests are JSON, which holds no code. Only the answer, which a fork trusts, is pickled."""
+        try:
+            method, arguments, keywords = json.loads(body)
+            FORWARDED[method]
+        except (ValueError, TypeError, KeyError, RecursionError) as error:
+            raise ProtocolError("not a request") from error
+        try:
+            return emulator.steer(self._child.process, method, arguments, keywords), None
+        except Exception as error:
+            return None, error
