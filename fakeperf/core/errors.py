@@ -45,5 +45,10 @@ def unknown(kind: str, name: str, known: Iterable[str]) -> SettingError:
     # A metric that lacks only its suffix is nearer than any other spelling.
     completed = [candidate for candidate in by_folded if candidate.startswith(f"{name.casefold()}.")]
     nearest = difflib.get_close_matches(name.casefold(), completed or by_folded, n=1, cutoff=0)
+    library, _, rest = name.casefold().partition("_")
+    if nearest and name[: len(library)].isupper() and not nearest[0].startswith(f"{library}_"):
+        # NVPW_EndSession is an NVPW name with its middle left out, however like GPA's it looks.
+        by_ending = {each.rpartition("_")[2]: each for each in sorted(by_folded) if each.startswith(f"{library}_")}
+        nearest = [by_ending[ending] for ending in difflib.get_close_matches(rest, by_ending, n=1)] or nearest
     hint = f"; the nearest is {quote(by_folded[nearest[0]])}" if nearest else ""
     return SettingError(f"unknown {kind} {quote(name)}{hint}")

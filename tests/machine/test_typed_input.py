@@ -27,6 +27,8 @@ def test_a_mistyped_function_cannot_count_as_never_called(machine, ask):
     )
     with pytest.raises(KeyError, match='the nearest is "NVPW_InitializeHost"'):
         ask(machine.calls, "NVPW_InitialiseHost")
+    with pytest.raises(KeyError, match=r'the nearest is "NVPW_\w+_EndSession"'):
+        ask(machine.calls, "NVPW_EndSesion")
 
 
 def test_names_match_in_any_letter_case(tmp_path):
