@@ -76,7 +76,7 @@ def _look_up(module: str, offset: int, address: int) -> str:
 
 
 def _file_of(module: str, address: int) -> str | None:
-    """From a DWARF 5 line table, where binutils before 2.41 takes the first header for the file that includes it."""
+    """From a DWARF 5 line table, where addr2line 2.40 takes the first header for the file that includes it."""
     from elftools.common.exceptions import DWARFError, ELFError
     from elftools.elf.elffile import ELFFile
 
