@@ -23,8 +23,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--catalog", metavar="NAME", help="such as nvpw-compute or gpa-gl (default: the first that has each metric)"
     )
-    add_settings(parser, "devices")
-    add_settings(parser, "catalogs")
+    add_settings(parser, "devices", "catalogs")
     add_library_arguments(parser)
     add_json_argument(parser)
 

@@ -6,11 +6,12 @@ from contextlib import suppress
 from functools import lru_cache
 from itertools import pairwise
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from fakeperf.core.errors import printable
 
-_FIXED_ADDRESS = b"\x02\0"
-"""The ELF type of a program whose addresses are not relative to where it was loaded."""
+if TYPE_CHECKING:
+    from elftools.elf.elffile import ELFFile
 
 
 class Site(int):
@@ -59,15 +60,17 @@ class Sites(dict[int, Site]):
 
 @lru_cache(maxsize=1024)
 def _look_up(module: str, offset: int, address: int) -> str:
-    with suppress(OSError, subprocess.TimeoutExpired):
-        with Path(module).open("rb") as file:
-            fixed = file.read(18)[16:] == _FIXED_ADDRESS
-        # The instruction before the return address is the call.
-        call = (address if fixed else offset) - 1
+    from elftools.common.exceptions import ELFError
+    from elftools.elf.elffile import ELFFile
+
+    with suppress(OSError, ELFError, subprocess.TimeoutExpired), Path(module).open("rb") as stream:
+        elf = ELFFile(stream)
+        # The instruction before the return address is the call. Only ET_EXEC has addresses that are not relative.
+        call = (address if elf["e_type"] == "ET_EXEC" else offset) - 1
         command = ["addr2line", "-fCi", "-e", module, hex(call)]
         done = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, timeout=60)
         lines = done.stdout.decode(errors="replace").splitlines()
-        if len(lines) > 1 and (file_name := _file_of(module, call)):
+        if len(lines) > 1 and (file_name := _file_of(elf, call)):
             lines[1] = f"{file_name}:{lines[1].rpartition(':')[2]}"
         frames = zip(lines[::2], (line.partition(" (discriminator")[0] for line in lines[1::2]), strict=False)
         known = [f"{function} ({place})" for function, place in frames if not place.endswith((":?", ":0"))]
@@ -75,13 +78,12 @@ def _look_up(module: str, offset: int, address: int) -> str:
     return ""
 
 
-def _file_of(module: str, address: int) -> str | None:
+def _file_of(elf: "ELFFile", address: int) -> str | None:
     """From a DWARF 5 line table, where addr2line 2.40 takes the first header for the file that includes it."""
     from elftools.common.exceptions import DWARFError, ELFError
-    from elftools.elf.elffile import ELFFile
 
-    with suppress(ELFError, DWARFError), Path(module).open("rb") as stream:
-        dwarf = ELFFile(stream).get_dwarf_info(follow_links=False)
+    with suppress(ELFError, DWARFError):
+        dwarf = elf.get_dwarf_info(follow_links=False)
         ranges = dwarf.get_aranges()
         unit = ranges.cu_offset_at_addr(address) if ranges else None
         table = None if unit is None else dwarf.line_program_for_CU(dwarf.get_CU_at(unit))

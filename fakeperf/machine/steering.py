@@ -72,7 +72,7 @@ class Steering:
 
     @forwarded
     def pin(self, range: str | int, metric: str, value: float | str) -> None:
-        """Fix a counter's total in a range. MetricView that share its raw counters follow."""
+        """Fix a counter's total in a range. Metrics that share its raw counters follow."""
         found, workload = self._catalogs_with(metric, self._computer.gpus), self._computer.workload
         units = _PIN_UNITS.get(found[0].describe(metric).unit, COUNT) if isinstance(value, str) else COUNT
         pin = Pin(_glob(range), metric, amount(f"the value of {metric}", value, units))
@@ -162,9 +162,11 @@ class Steering:
 
     @forwarded
     def _lift(self, fault_id: int) -> None:
+        hidden = self._emulator.hidden_functions()
         for fault in self._computer.faults.statuses + self._computer.faults.presets:
             fault.trigger.lifted |= id(fault) == fault_id
-        self._on_exports_change()
+        if self._emulator.hidden_functions() != hidden:
+            self._on_exports_change()
 
     @forwarded
     def submit(self, queue: int, command_buffers: Sequence[int]) -> None:

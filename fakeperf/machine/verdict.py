@@ -103,8 +103,8 @@ class Verdict:
             for violation in new:
                 error.add_note(violation.with_history())
             return
-        seen = {violation.rule for violation in self.violations()}
         awaited = self.expectations if final and not stopped else []
+        seen = {violation.rule for violation in self.violations()} if awaited else set()
         failures = [f"expected {each.rule}, and it did not happen" for each in awaited if each.rule not in seen]
         for violation in filter(self._stands_alone, new):
             if violation.severity is ERROR and self.policy == "fail":

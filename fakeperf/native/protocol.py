@@ -83,14 +83,14 @@ class Route(NamedTuple):
 
 
 @cache
-def _arguments(surface: Surface, function: str, model: DataModel) -> struct.Struct:
+def argument_codec(surface: Surface, function: str, model: DataModel) -> struct.Struct:
     return surface.abi.argument_layout(function, model).codec
 
 
 @cache
 def wire_id(surface: Surface, function: str, model: DataModel) -> int:
     """The function's id above a digest of its signature, so that a shim built for another version is noticed."""
-    return surface.function_id(function) << 32 | zlib.crc32(_arguments(surface, function, model).format.encode())
+    return surface.function_id(function) << 32 | zlib.crc32(argument_codec(surface, function, model).format.encode())
 
 
 def wire_name(surface: Surface, function: str) -> bytes:
@@ -109,6 +109,6 @@ class Router(dict[int, Route | None]):
         for surface in self._surfaces.values():
             function = surface.functions_by_id.get(id_ >> 32)
             if function and id_ == wire_id(surface, function.name, self._model):
-                found = self[id_] = Route(surface, function, _arguments(surface, function.name, self._model))
+                found = self[id_] = Route(surface, function, argument_codec(surface, function.name, self._model))
                 return found
         return None

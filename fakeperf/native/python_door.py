@@ -5,7 +5,6 @@ import sys
 import weakref
 from collections.abc import Callable
 from functools import cache
-from struct import Struct
 from typing import Any
 
 from fakeperf import binding
@@ -17,7 +16,7 @@ from fakeperf.core.records import Caller
 from fakeperf.core.surface import Surface
 from fakeperf.native.emulator import Emulator
 from fakeperf.native.exports import Fetch, fetches_of
-from fakeperf.native.protocol import wire_id, wire_name
+from fakeperf.native.protocol import argument_codec, wire_id, wire_name
 
 _OWN_FILES = (binding.__file__, interrupts.__file__)
 _STRING_BYTES = 256
@@ -32,8 +31,8 @@ def python_caller() -> Caller:
 
 
 @cache
-def _plan(surface: Surface, function: str) -> tuple[Struct, list[Fetch]]:
-    return surface.abi.argument_layout(function, NATIVE).codec, list(fetches_of(surface.abi, function, NATIVE))
+def _fetches(surface: Surface, function: str) -> list[Fetch]:
+    return list(fetches_of(surface.abi, function, NATIVE))
 
 
 class Thunks:
@@ -61,9 +60,8 @@ class Thunks:
         emulator, surface = self.emulator(), self.surface
         if emulator is None:
             return surface.failure(name, surface.fallbacks.unavailable)
-        codec, fetches = _plan(surface, name)
-        packed = codec.pack(*arguments)
-        fetched = self._prefetch(packed, fetches)
+        packed = argument_codec(surface, name, NATIVE).pack(*arguments)
+        fetched = self._prefetch(packed, _fetches(surface, name))
         if emulator.link:
             return emulator.link.call(surface, name, packed, self._memory, fetched, caller)
         route = emulator.own_router[wire_id(surface, name, NATIVE)]
