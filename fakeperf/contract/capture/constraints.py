@@ -5,20 +5,28 @@ from collections import Counter
 
 from fakeperf.contract.capture.banks import BankSearch
 from fakeperf.contract.capture.pass_probe import PassProbe
-from fakeperf.nvidia.catalog import PLACEHOLDER, RawCounters
+from fakeperf.contract.capture.realtime import measure_realtime
+from fakeperf.contract.capture.weights import BankFit
+from fakeperf.nvidia.catalog import PLACEHOLDER, Activity, RawCounters
 from fakeperf.nvidia.catalog.files import Document
-from fakeperf.nvidia.catalog.scheduler import mask_of
+from fakeperf.nvidia.catalog.scheduler import mask_of, members
 
 _FINGERPRINT_FILLS = range(1, 40, 3)
+_LODGERS = 12
 _SIBLING_TOLERANCE = 0.001
 
 
-def capture_constraints(probe: PassProbe, raw: RawCounters) -> Document:
+def capture_constraints(probe: PassProbe, raw: RawCounters, needs: dict[str, list[int]]) -> Document:
+    """`needs` has the raw counters of each metric."""
     spans = measure_spans(probe)
     conflicts = measure_conflicts(probe, spans)
     rows = _shared_rows(conflicts)
     distinct = {row: at for at, row in enumerate(dict.fromkeys(rows))}
     banks = BankSearch(probe, conflicts, set(spans)).run()
+    # Only sampling reaches enough SM counters at once for their sizes to matter.
+    sampled = probe.activity is Activity.REALTIME_SAMPLED
+    fitted = BankFit(probe, conflicts, spans, list(needs.values())).run(banks) if sampled else banks
+    stricter = {counter: measure_stricter_row(probe, conflicts, spans, counter) for counter in spans}
     if PLACEHOLDER in raw:
         spans = spans | {raw.position(PLACEHOLDER): 0}
     traits = [(row, raw.pipelined[c], *(bank.counters >> c & 1 for bank in banks)) for c, row in enumerate(rows)]
@@ -26,7 +34,9 @@ def capture_constraints(probe: PassProbe, raw: RawCounters) -> Document:
         "conflict_rows": [f"{row:x}" for row in distinct],
         "conflict_row": [distinct[row] for row in rows],
         "spans": spans,
-        "banks": [[bank.slots, f"{bank.counters:x}"] for bank in banks],
+        "stricter": {counter: f"{row:x}" for counter, row in stricter.items() if row},
+        "banks": [[slots, f"{mask:x}", weights] for slots, mask, weights in fitted],
+        **({"realtime": measure_realtime(probe, fitted, needs)} if sampled else {}),
         "engines": [f"{mask:x}" for mask in _measure_engines(probe, conflicts, traits, set(spans))],
     }
 
@@ -63,6 +73,20 @@ def measure_conflicts(probe: PassProbe, spans: dict[int, int]) -> list[int]:
                 conflicts[counter] |= 1 << other
                 conflicts[other] |= 1 << counter
     return conflicts
+
+
+def measure_stricter_row(probe: PassProbe, conflicts: list[int], spans: dict[int, int], counter: int) -> int:
+    """Of the counters that can join one that spans passes, those for which only one of its passes will do.
+
+    Two of them that conflict with each other do not both fit.
+    """
+    allowed = mask_of(probe.counters) & ~conflicts[counter] & ~mask_of(spans)
+    lodgers = sorted(members(allowed), key=lambda other: -(conflicts[other] & conflicts[counter]).bit_count())
+    row = 0
+    for lodger in lodgers[: 10 * _LODGERS : 10]:
+        with probe.group(spans[counter], [counter, lodger]) as group:
+            row |= mask_of(group.refused(members(conflicts[lodger] & allowed)))
+    return row
 
 
 def _shared_rows(conflicts: list[int]) -> list[int]:

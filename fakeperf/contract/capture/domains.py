@@ -1,6 +1,7 @@
 """The `domains` part of a catalog, from a library that has RawCounterConfig."""
 
 import ctypes
+import random
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -13,6 +14,7 @@ from fakeperf.nvidia.catalog.scheduler import Constraints
 
 SAMPLER_API = "Device"
 _MAX_DOMAINS = 256
+_ROOM_TRIALS, _MOST_OFFERED = 12, 200
 
 
 def has_domains(nv: Binding, chip: str, api: str) -> bool:
@@ -62,19 +64,23 @@ class _Config:
             return ()
         return (*singular[: got.numSupportedDomains], *groups[: got.numSupportedCdgDomains])
 
-    def add_any(self, domain: int) -> bool:
-        """Add the first counter that the domain takes."""
-        for index in range(self.call("GetNumRawCounters", domain=domain).numRawCounters):
-            name = self.call("GetRawCounterName", domain=domain, rawCounterIndex=index).pRawCounterName
-            added = self._nv.unchecked.RawCounterConfig_AddRawCounters(
-                pRawCounterConfig=self._handle,
-                rawCounterRequestStructSize=self._nv.size("NVPW_RawCounterRequest"),
-                numRawCounterRequests=1,
-                pRawCounterRequests=self._nv.struct("NVPW_RawCounterRequest", pRawCounterName=name, domain=domain),
-            )
-            if added.status == SUCCESS:
-                return True
-        return False
+    def names(self, domain: int) -> list[int]:
+        """The addresses of the names of a domain's counters."""
+        count = self.call("GetNumRawCounters", domain=domain).numRawCounters
+        return [
+            self.call("GetRawCounterName", domain=domain, rawCounterIndex=at).pRawCounterName for at in range(count)
+        ]
+
+    def add_if_it_fits(self, name: int, domain: int) -> bool:
+        fields = {
+            "pRawCounterConfig": self._handle,
+            "rawCounterRequestStructSize": self._nv.size("NVPW_RawCounterRequest"),
+            "numRawCounterRequests": 1,
+            "pRawCounterRequests": self._nv.struct("NVPW_RawCounterRequest", pRawCounterName=name, domain=domain),
+        }
+        lax = self._nv.unchecked
+        fits = lax.RawCounterConfig_AreRawCountersSchedulable(disallowAddingExtraPasses=True, **fields).schedulable
+        return bool(fits) and lax.RawCounterConfig_AddRawCounters(**fields).status == SUCCESS
 
     def sample_size(self) -> int:
         self.call("GenerateConfigImage")
@@ -109,7 +115,25 @@ def capture_domains(nv: Binding, chip: str, api: str, raw: RawCounters, constrai
 
     supported = [row or most_alike(counter) for counter, row in enumerate(measured)]
     rows = list(dict.fromkeys(supported))
-    return {"singular": config.singular, "groups": groups, "rows": rows, "row": [rows.index(row) for row in supported]}
+    choices = (set(row).intersection(config.singular) for row in rows)
+    alternatives = sorted({domain for choice in choices if len(choice) > 1 for domain in choice})
+    return {
+        "singular": config.singular,
+        "groups": groups,
+        "rows": rows,
+        "row": [rows.index(row) for row in supported],
+        "room": [(domain, _room(nv, chip, api, domain)) for domain in alternatives],
+    }
+
+
+def _room(nv: Binding, chip: str, api: str, domain: int) -> int:
+    draw, most = random.Random(0), 1
+    for _ in range(_ROOM_TRIALS):
+        with _config(nv, chip, api) as config:
+            names = config.names(domain)
+            offered = draw.sample(names, min(len(names), _MOST_OFFERED))
+            most = max(most, sum(config.add_if_it_fits(name, domain) for name in offered))
+    return most
 
 
 def capture_sample_bytes(nv: Binding, chip: str) -> list[tuple[int, int]]:
@@ -121,6 +145,6 @@ def capture_sample_bytes(nv: Binding, chip: str) -> list[tuple[int, int]]:
     sizes = [(0, empty)]
     for domain in domains:
         with _config(nv, chip, SAMPLER_API) as config:
-            if config.add_any(domain):
+            if any(config.add_if_it_fits(name, domain) for name in config.names(domain)):
                 sizes.append((domain, max(config.sample_size() - empty, 0)))
     return sizes

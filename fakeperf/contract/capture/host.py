@@ -8,6 +8,7 @@ from typing import Any
 
 from fakeperf.binding import Binding, buffer, numbers, text, texts
 from fakeperf.nvidia.catalog import Activity, Dependencies, Family, MetricType, Request, UnitFactor
+from fakeperf.nvidia.catalog.metrics import INGREDIENTS
 from fakeperf.nvpw.tables import nvpw_abi
 
 API = {Family.COMPUTE: "CUDA", Family.GRAPHICS: "VK"}
@@ -91,6 +92,7 @@ class Evaluator:
         self._scratch = buffer(size)
         made = getattr(nv, prefix + "Initialize")(pScratchBuffer=self._scratch, scratchBufferSize=size, pChipName=chip)
         self._handle = made.pMetricsEvaluator
+        self._counts_cycles = any(name.endswith("__cycles_elapsed") for name in self.names(MetricType.COUNTER))
         self._required = (ctypes.c_char_p * _MAX_DEPENDENCIES)()
         self._optional = (ctypes.c_char_p * _MAX_DEPENDENCIES)()
         self._factors = (nv.type("NVPW_DimUnitFactor") * _MAX_UNIT_FACTORS)()
@@ -117,6 +119,8 @@ class Evaluator:
         return self._array_fields(items, len(items))
 
     def dependencies(self, request: Request) -> Dependencies:
+        if self._lacks_cycles_for(request):
+            return Dependencies((), ())
         _fill(self._request, request)
         return self._ask_dependencies(self._dependency_params)
 
@@ -124,11 +128,17 @@ class Evaluator:
         return self._ask_dependencies(self._dependency_query(self.request_fields(requests)))
 
     def units(self, request: Request) -> tuple[UnitFactor, ...]:
+        if self._lacks_cycles_for(request) or (not self._counts_cycles and request.submetric.name.startswith("PEAK")):
+            return ()
         _fill(self._request, request)
         self._unit_params.numDimUnits = _MAX_UNIT_FACTORS
         if not self._ask("GetMetricDimUnits", self._unit_params):
             return ()
         return tuple(UnitFactor(f.dimUnit, f.exponent) for f in self._factors[: self._unit_params.numDimUnits])
+
+    def _lacks_cycles_for(self, request: Request) -> bool:
+        """Maxwell counts no cycles. Asked for a submetric that needs them, 12.4 refuses and 11.7 crashes."""
+        return not self._counts_cycles and not {"active", "elapsed"}.isdisjoint(INGREDIENTS[request.submetric])
 
     def _params(self, function: str, **fields: Any) -> Any:
         return self.nv.struct(f"NVPW_MetricsEvaluator_{function}_Params", pMetricsEvaluator=self._handle, **fields)
@@ -146,7 +156,7 @@ class Evaluator:
         return self._params("GetMetricRawDependencies", **requests, **outputs)
 
     def _ask(self, function: str, params: Any) -> bool:
-        """False for the plain ERROR with which a chip that counts no cycles (Maxwell) refuses most submetrics."""
+        """False for the plain ERROR with which a library refuses a submetric that the chip cannot give."""
         code = getattr(self.nv.library, "NVPW_MetricsEvaluator_" + function)(ctypes.byref(params))
         if code not in (0, _ERROR):
             raise CaptureError(f"NVPW_MetricsEvaluator_{function} answered status {code}")

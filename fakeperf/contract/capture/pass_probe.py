@@ -42,6 +42,7 @@ class OpenGroup:
 class PassProbe:
     def __init__(self, nv: Binding, chip: str, family: Family, activity: Activity, names: Sequence[str]) -> None:
         self._nv = nv
+        self.activity = activity
         self._new_config = partial(raw_metrics_config, nv, chip, family, activity)
         self._requests = raw_requests(nv, names)["pRawMetricRequests"]
         self.counters = range(len(names))

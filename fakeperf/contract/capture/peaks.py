@@ -7,7 +7,8 @@ from typing import Any, NamedTuple
 
 from fakeperf.binding import Binding, buffer, text
 from fakeperf.contract.capture.host import SUCCESS, Evaluator, exports, has_builder, has_evaluator
-from fakeperf.nvidia.catalog import Family, MetricType, Request, Rollup, Submetric
+from fakeperf.nvidia.catalog import Catalogs, Family, MetricType, Request, Rollup, Submetric
+from fakeperf.nvidia.catalog.store import FIRST_CATALOG
 
 PEAK_SUBMETRIC = {MetricType.COUNTER: Submetric.PEAK_SUSTAINED, MetricType.RATIO: Submetric.MAX_RATE}
 
@@ -26,6 +27,10 @@ class LegacyContext:
         self._handle = 0
         if exports(nv, "CUDA_MetricsContext_Create") and has_evaluator(nv, chip, Family.COMPUTE):
             self._handle = nv.CUDA_MetricsContext_Create(pChipName=chip).pMetricsContext
+
+    @property
+    def exists(self) -> bool:
+        return bool(self._handle)
 
     def close(self) -> None:
         if self._handle:
@@ -62,6 +67,21 @@ def graphics_peaks(nv: Binding, chip: str) -> dict[str, float]:
         requests = [Request(metric_type, index, Rollup.AVG, submetric) for index in range(len(names))]
         peaks.update(zip(names, _evaluate(evaluator, requests, source), strict=True))
     return peaks
+
+
+def borrowed_peaks(chip: str, family: Family, evaluator: Evaluator) -> dict[str, float]:
+    """For a library with no legacy context: the peaks of the last one that had it, for this chip or its nearest."""
+    catalogs, wanted = Catalogs(FIRST_CATALOG), set(evaluator.names(MetricType.COUNTER))
+    candidates = [each for each in catalogs.chips if each.has_evaluator(family)]
+    nearest = max(
+        candidates,
+        key=lambda each: (each.name == chip, len(wanted.intersection(each.metrics(family).names(MetricType.COUNTER)))),
+    ).metrics(family)
+    return {
+        name: nearest.metric(kind, index).peak
+        for kind in PEAK_SUBMETRIC
+        for index, name in enumerate(nearest.names(kind))
+    }
 
 
 def _evaluate(evaluator: Evaluator, requests: Sequence[Request], source: dict[str, Any]) -> list[float]:

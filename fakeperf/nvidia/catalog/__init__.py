@@ -4,7 +4,7 @@ from fakeperf.nvidia.catalog.files import CatalogError
 from fakeperf.nvidia.catalog.grammar import SUBMETRICS, SUFFIXES, MetricType, Request, Rollup, Submetric
 from fakeperf.nvidia.catalog.metrics import PLACEHOLDER, Dependencies, Metric, Metrics, UnitFactor
 from fakeperf.nvidia.catalog.raw import Domains, RawCounters
-from fakeperf.nvidia.catalog.store import Activity, Catalogs, Chip, Family
+from fakeperf.nvidia.catalog.store import Activity, Catalogs, Chip, Family, shipped_chips
 
 __all__ = [
     "PLACEHOLDER",
@@ -25,4 +25,5 @@ __all__ = [
     "Rollup",
     "Submetric",
     "UnitFactor",
+    "shipped_chips",
 ]

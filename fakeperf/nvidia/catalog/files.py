@@ -9,7 +9,7 @@ import lzma
 from pathlib import Path
 from typing import Any
 
-FORMAT = 1
+FORMAT = 2
 INDEX = "index.json"
 PART_SUFFIX = ".json.xz"
 
@@ -30,8 +30,8 @@ def read(path: Path) -> Document:
         raise CatalogError(f"{path} is not a readable catalog file: {error}") from error
     if not isinstance(document, dict) or "format" not in document:
         raise CatalogError(f"{path} is not a catalog file: it has no format version")
-    if document["format"] != FORMAT:
-        raise CatalogError(f"{path} has catalog format {document['format']!r}; this fakeperf reads format {FORMAT}")
+    if document["format"] not in range(1, FORMAT + 1):
+        raise CatalogError(f"{path} has catalog format {document['format']!r}; this fakeperf reads up to {FORMAT}")
     return document
 
 
@@ -44,9 +44,11 @@ def write_part(folder: Path, kind: str, part: Document) -> str:
     return path.name
 
 
-def write_index(folder: Path, chips: Document) -> None:
+def write_index(folder: Path, chips: Document, listed: list[str]) -> None:
+    """`listed` is the library's own list of chips, which has an order and may repeat a name."""
     lines = ",\n".join(f"{json.dumps(name)}: {json.dumps(entry)}" for name, entry in chips.items())
-    _write_whole(folder / INDEX, f'{{"format": {FORMAT}, "chips": {{\n{lines}\n}}}}\n'.encode())
+    head = f'"format": {FORMAT}, "listed": {json.dumps(listed)}'
+    _write_whole(folder / INDEX, f'{{{head}, "chips": {{\n{lines}\n}}}}\n'.encode())
 
 
 def _write_whole(path: Path, content: bytes) -> None:

@@ -13,6 +13,12 @@ PLACEHOLDER = "0x0000000000000000"
 
 UNRECOGNIZED = "unrecognized"
 
+_USUAL_SUFFIX = {
+    MetricType.COUNTER: ".sum",
+    MetricType.RATIO: ".pct",
+    MetricType.THROUGHPUT: ".avg.pct_of_peak_sustained_elapsed",
+}
+
 # A submetric needs the raw counters of these ingredients. The catalog lists the metrics for which that is not so.
 INGREDIENTS = {
     Submetric.NONE: ("value",),
@@ -72,6 +78,8 @@ class Metric(NamedTuple):
     counters: tuple[int, ...]
     """The indices of the constituents that a throughput lists."""
     sub_throughputs: tuple[int, ...]
+    description: str = ""
+    """Only a user-defined metric has one."""
 
 
 def exception_key(metric_index: int, submetric: Submetric) -> str:
@@ -82,7 +90,7 @@ class Metrics(Shared):
     """Names, properties, raw dependencies and units. A request must be for a metric that exists."""
 
     def __init__(self, part: Document) -> None:
-        self._part = part
+        self.part = part
         self._columns: list[Document] = part["types"]
         self._names: list[tuple[str, ...]] = [tuple(columns["names"]) for columns in self._columns]
 
@@ -112,6 +120,14 @@ class Metrics(Shared):
         meaning = SUFFIXES[metric_type].get(name.removeprefix(self._names[metric_type][index]))
         return Request(metric_type, index, *meaning) if meaning else None
 
+    def usual_requests(self) -> list[Request]:
+        """Each metric with the rollup or submetric that people read most."""
+        return [
+            Request(kind, index, *SUFFIXES[kind][usual])
+            for kind, usual in _USUAL_SUFFIX.items()
+            for index in range(len(self._names[kind]))
+        ]
+
     def spell(self, request: Request) -> str:
         """The full name of a request."""
         return self._names[request.type][request.metric_index] + suffix(request.type, request.rollup, request.submetric)
@@ -123,9 +139,9 @@ class Metrics(Shared):
 
     def metric(self, metric_type: MetricType, index: int) -> Metric:
         columns = self._columns[metric_type]
-        hw_unit = self._part["hw_units"][columns["hw_unit"][index]]
+        hw_unit = self.part["hw_units"][columns["hw_unit"][index]]
         counters, sub_throughputs = (
-            self._part["constituents"][index] if metric_type == MetricType.THROUGHPUT else ((), ())
+            self.part["constituents"][index] if metric_type == MetricType.THROUGHPUT else ((), ())
         )
         return Metric(
             self._names[metric_type][index],
@@ -140,7 +156,7 @@ class Metrics(Shared):
 
     def dependencies(self, *requests: Request) -> Dependencies:
         """The raw counters that the requests need together. Constants alone need PLACEHOLDER."""
-        required, optional, raw = set[int](), set[int](), self._part["raw"]
+        required, optional, raw = set[int](), set[int](), self.part["raw"]
         for needs in map(self._needs, requests):
             required.update(need for need in needs if need >= 0)
             # As measured, a counter stays listed as optional if only a later request requires it.
@@ -153,13 +169,13 @@ class Metrics(Shared):
         columns, index = self._columns[request.type], request.metric_index
         if (exception := columns["exceptions"].get(exception_key(index, request.submetric))) is not None:
             return list(exception)
-        hw_unit = self._part["hw_units"][columns["hw_unit"][index]]
+        hw_unit = self.part["hw_units"][columns["hw_unit"][index]]
         ingredients = {
             "value": columns["value_needs"][index],
             "peak": columns["peak_needs"][index],
             "active": hw_unit["active"],
             "elapsed": hw_unit["elapsed"],
-            "time": self._part["time"],
+            "time": self.part["time"],
         }
         return [need for name in INGREDIENTS[request.submetric] for need in ingredients[name]]
 
@@ -174,14 +190,21 @@ class Metrics(Shared):
         return written
 
     def _unit_row(self, request: Request) -> Document:
-        row: Document = self._part["unit_rows"][self._columns[request.type]["unit_row"][request.metric_index]]
+        row: Document = self.part["unit_rows"][self._columns[request.type]["unit_row"][request.metric_index]]
         return row
 
+    def hw_units(self) -> dict[str, int]:
+        return {name: int(unit) for unit, name in self.part["hw_unit_names"].items()}
+
+    def dim_units(self) -> dict[str, int]:
+        """By plural name."""
+        return {plural: int(unit) for unit, (_, plural) in self.part["dim_unit_names"].items()}
+
     def hw_unit_name(self, hw_unit: int) -> str:
-        name: str = self._part["hw_unit_names"].get(str(hw_unit), UNRECOGNIZED)
+        name: str = self.part["hw_unit_names"].get(str(hw_unit), UNRECOGNIZED)
         return name
 
     def dim_unit_names(self, unit: int) -> tuple[str, str]:
         """Singular and plural."""
-        singular, plural = self._part["dim_unit_names"].get(str(unit), (UNRECOGNIZED, UNRECOGNIZED))
+        singular, plural = self.part["dim_unit_names"].get(str(unit), (UNRECOGNIZED, UNRECOGNIZED))
         return singular, plural

@@ -35,6 +35,13 @@ class Domains(Shared):
         rows = [tuple(row) for row in part["rows"]]
         self.supported: tuple[tuple[int, ...], ...] = tuple(rows[row] for row in part["row"])
         """For each counter, its singular domains and then its cooperative groups."""
+        self.room: Mapping[int, int] = MappingProxyType(dict(part.get("room", ())))
+        """For each domain that some counter has a choice of, the most counters that one pass was seen to take."""
+
+    def is_detour(self, counter: int, domain: int) -> bool:
+        """Whether `domain` is a smaller one that the counter can use in place of its usual, the largest."""
+        singular = [each for each in self.supported[counter] if each not in self.groups]
+        return domain in self.room and domain != max(singular, key=lambda each: len(self.counters(each)), default=0)
 
     @cached_property
     def _counters(self) -> dict[int, tuple[int, ...]]:

@@ -25,16 +25,43 @@ def members(mask: int) -> Iterator[int]:
 
 
 class Bank(NamedTuple):
-    """A pass holds at most `slots` of these counters."""
+    """These counters compete for the `slots` of a pass."""
 
     slots: int
     counters: int
+    weights: tuple[int, ...] = ()
+    """How many slots each of the counters takes, in their order. With none given, each takes one."""
+
+
+class _Crowding:
+    """A bank, prepared for the question of who no longer fits."""
+
+    def __init__(self, bank: Bank, realtime: int, realtime_slots: int) -> None:
+        """A pass in which only `realtime` counters use the bank has `realtime_slots` for more of them."""
+        self._realtime, self._realtime_slots = realtime, max(realtime_slots, bank.slots)
+        self.counters, self._slots = bank.counters, bank.slots
+        self._weights = dict(zip(members(bank.counters), bank.weights, strict=True)) if bank.weights else None
+        self._heavier_than = [0 if bank.weights else bank.counters] + [0] * self._realtime_slots
+        for counter, weight in (self._weights or {}).items():
+            self._heavier_than[weight - 1] |= 1 << counter
+        for room in reversed(range(bank.slots)):
+            self._heavier_than[room] |= self._heavier_than[room + 1]
+
+    def shut_out_by(self, held: int) -> int:
+        held &= self.counters
+        used = sum(map(self._weights.__getitem__, members(held))) if self._weights else held.bit_count()
+        shut_out = self._heavier_than[max(self._slots - used, 0)]
+        if held & ~self._realtime:
+            return shut_out
+        return shut_out & (~self._realtime | self._heavier_than[max(self._realtime_slots - used, 0)])
 
 
 class Pass(NamedTuple):
     counters: int = 0
     blocked: int = 0
     """The counters that can no longer join."""
+    aside: int = 0
+    """Further counters, which were sent to a domain where they compete with none of the others."""
 
 
 Passes = tuple[Pass, ...]
@@ -44,10 +71,16 @@ class Constraints(Shared):
     """What keeps raw counters out of one pass: conflicts between two, and banks that many compete for."""
 
     def __init__(self, part: Document) -> None:
+        self.part = part
         rows = [int(row, 16) for row in part["conflict_rows"]]
         self.conflicts = tuple(rows[row] for row in part["conflict_row"])
         self._spans = {int(counter): span for counter, span in part["spans"].items()}
-        self._banks = [Bank(slots, int(mask, 16)) for slots, mask in part["banks"]]
+        self._stricter = {int(counter): int(row, 16) for counter, row in part.get("stricter", {}).items()}
+        """For a counter that spans passes, the further conflicts that it has in all of them but one."""
+        banks = [Bank(slots, int(mask, 16), *weights) for slots, mask, *weights in part["banks"]]
+        realtime = part.get("realtime", {"counters": "0", "slots": [0] * len(banks)})
+        counters = int(realtime["counters"], 16)
+        self._banks = [_Crowding(bank, counters, slots) for bank, slots in zip(banks, realtime["slots"], strict=True)]
         self.engines = tuple(int(mask, 16) for mask in part["engines"])
         """The counters of each engine, which runs one program a pass."""
 
@@ -56,24 +89,26 @@ class Constraints(Shared):
         placed = list(passes)
         present = 0
         for existing in placed:
-            present |= existing.counters
+            present |= existing.counters | existing.aside
         for counter in counters:
             bit = 1 << counter
             if present & bit:
                 continue
             present |= bit
-            for _ in range(self._spans.get(counter, 1)):
-                at = next((at for at, taken in enumerate(placed) if not taken.blocked & bit), len(placed))
-                placed[at : at + 1] = [self._joined(placed[at] if at < len(placed) else Pass(), counter)]
+            for part in range(self._spans.get(counter, 1)):
+                further = self._stricter.get(counter, 0) if part else 0
+                fitting = (at for at, taken in enumerate(placed) if not taken.blocked & bit | taken.counters & further)
+                at = next(fitting, len(placed))
+                placed[at : at + 1] = [self._joined(placed[at] if at < len(placed) else Pass(), counter, further)]
         return tuple(placed)
 
-    def _joined(self, taken: Pass, counter: int) -> Pass:
+    def _joined(self, taken: Pass, counter: int, further: int) -> Pass:
         bit = 1 << counter
-        counters, blocked = taken.counters | bit, taken.blocked | bit | self.conflicts[counter]
+        counters, blocked = taken.counters | bit, taken.blocked | bit | self.conflicts[counter] | further
         for bank in self._banks:
-            if bank.counters & bit and (bank.counters & counters).bit_count() >= bank.slots:
-                blocked |= bank.counters
-        return Pass(counters, blocked)
+            if bank.counters & bit:
+                blocked |= bank.shut_out_by(counters)
+        return Pass(counters, blocked, taken.aside)
 
     def merge(self, passes: Passes, engines: Sequence[int]) -> Passes:
         """Fold whole passes together. They must use different `engines`, and hold no two counters that conflict."""

@@ -3,9 +3,10 @@
 from collections.abc import Callable, Mapping
 from enum import IntEnum, StrEnum
 from functools import cache, cached_property
+from itertools import chain
 from pathlib import Path
 from types import MappingProxyType
-from typing import TypeVar, cast
+from typing import NamedTuple, Self, TypeVar, cast
 
 from fakeperf.core.lifetimes import Shared
 from fakeperf.nvidia.catalog import files
@@ -17,6 +18,22 @@ from fakeperf.nvidia.catalog.scheduler import Constraints
 SHIPPED = Path(__file__).parent.parent / "data" / "catalogs"
 SAMPLED = "sampled_"
 """Prefix of the parts that apply to the periodic sampler."""
+
+CAPTURED = "captured"
+"""The name of the catalog in a user's folder."""
+FIRST_CATALOG = "cuda-12.4"
+"""That of an image which names none."""
+_BY_VERSION = {
+    "all": ("cuda-12.4", "cuda-13.0"),
+    "cuda-11.7": ("cuda-11.7",),
+    "cuda-12.4": ("cuda-12.4",),
+    "cuda-13.0": ("cuda-13.0",),
+    "perfsdk-2021": ("cuda-11.7",),
+    "perfsdk-2022.3": ("cuda-12.4",),
+    "perfsdk-2025": ("cuda-13.0",),
+}
+"""The shipped catalogs of each NVPW version. The first that has a chip serves it."""
+SHIPPED_CATALOGS = sorted({name for names in _BY_VERSION.values() for name in names})
 
 Part = TypeVar("Part")
 
@@ -47,8 +64,9 @@ def _load(kind: Callable[[Document], object], folder: Path, name: str) -> object
 
 
 class Chip(Shared):
-    def __init__(self, name: str, entry: Document, folder: Path) -> None:
+    def __init__(self, name: str, entry: Document, folder: Path, catalog: str) -> None:
         self.name = name
+        self.catalog = catalog
         self.has_builder: bool = entry["builder"]
         self.instances: Mapping[str, int] = MappingProxyType(entry["instances"])
         """The full chip's count of each hardware unit, by name. Units that only graphics APIs have are not visible."""
@@ -95,36 +113,64 @@ class Chip(Shared):
         return cast(Part, _load(kind, self._folder, self._parts[family][name]))
 
 
-def _read_chips(folder: Path) -> dict[str, Chip]:
-    index = files.read(folder / files.INDEX)
-    try:
-        return {name.upper(): Chip(name, entry, folder) for name, entry in index["chips"].items()}
-    except (AttributeError, KeyError, TypeError) as error:
-        raise CatalogError(f"{folder / files.INDEX} is not a catalog index: {error!r}") from error
+class _Folder(NamedTuple):
+    chips: dict[str, Chip]
+    """By upper-case name."""
+    listed: tuple[str, ...]
+
+    @classmethod
+    def read(cls, folder: Path, catalog: str) -> Self:
+        index = files.read(folder / files.INDEX)
+        try:
+            chips = {name.upper(): Chip(name, entry, folder, catalog) for name, entry in index["chips"].items()}
+            listed = [name for name in index.get("listed", ()) if name in index["chips"]]
+        except (AttributeError, KeyError, TypeError) as error:
+            raise CatalogError(f"{folder / files.INDEX} is not a catalog index: {error!r}") from error
+        return cls(chips, (*listed, *(name for name in index["chips"] if name not in listed)))
 
 
 @cache
-def _shipped_chips() -> dict[str, Chip]:
-    return _read_chips(SHIPPED)
+def _shipped(catalog: str) -> _Folder:
+    return _Folder.read(SHIPPED / catalog, catalog)
+
+
+def shipped_chips(name: str) -> list[Chip]:
+    """The chip of that name in each shipped catalog that has it."""
+    return [chip for catalog in SHIPPED_CATALOGS if (chip := _shipped(catalog).chips.get(name.upper()))]
 
 
 class Catalogs(Shared):
-    """The shipped chips. Those of `extra_folder`, made by `fakeperf capture`, replace them or add to them."""
+    """The chips of an NVPW version. Those of `extra_folder`, made by `fakeperf capture`, replace or add to them."""
 
-    def __init__(self, extra_folder: Path | str | None = None) -> None:
-        self._extra = {} if extra_folder is None else _read_chips(Path(extra_folder).expanduser().absolute())
-        for chip in self._extra.values():
+    def __init__(self, version: str = "all", extra_folder: Path | str | None = None) -> None:
+        self._own = _BY_VERSION[version]
+        self._extra = _Folder({}, ())
+        if extra_folder is not None:
+            self._extra = _Folder.read(Path(extra_folder).expanduser().absolute(), CAPTURED)
+        for chip in self._extra.chips.values():
             chip.check_files()
 
     @cached_property
-    def _chips(self) -> dict[str, Chip]:
-        return _shipped_chips() | self._extra
-
-    @property
     def chip_names(self) -> tuple[str, ...]:
         """In the real library's order."""
-        return tuple(chip.name for chip in self._chips.values())
+        names: list[str] = []
+        for folder in (*map(_shipped, self._own), self._extra):
+            names += [name for name in folder.listed if name not in names]
+        return tuple(names)
+
+    @property
+    def chips(self) -> list[Chip]:
+        return [chip for name in dict.fromkeys(self.chip_names) if (chip := self.chip(name))]
 
     def chip(self, name: str | None) -> Chip | None:
         """The chip of that name, in any letter case."""
-        return self._chips.get(name.upper()) if name else None
+        key = (name or "").upper()
+        folders = chain([self._extra], map(_shipped, self._own))
+        return next((folder.chips[key] for folder in folders if key in folder.chips), None)
+
+    def chip_of_image(self, name: str, catalog: str) -> Chip | None:
+        """The chip as the catalog that an image names has it, whatever the version here."""
+        if catalog not in SHIPPED_CATALOGS and name.upper() in self._extra.chips:
+            return self.chip(name)
+        wanted = catalog or FIRST_CATALOG
+        return next((chip for chip in shipped_chips(name) if chip.catalog == wanted), None) or self.chip(name)
