@@ -1,6 +1,7 @@
 """Writes docs/reference/ from the live tables. A test fails while those pages are stale."""
 
 import itertools
+import textwrap
 from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
 from enum import Enum
 from pathlib import Path
@@ -46,14 +47,14 @@ def _coverage() -> Iterator[str]:
     for group in groups.values():
         for surface in {surface.abi.version: surface for surface in reversed(group)}.values():
             declared = _declared(surface)
-            count = f"{len(surface.functions.keys() & declared)} of {len(declared)}"
+            count = f"{len(surface.emulated.keys() & declared)} of {len(declared)}"
             rows.append((_title(group), surface.abi.version, count))
     yield from _table(("Library", "Version", "Functions"), rows)
-    yield "NVPW's MiniTrace and Vulkan SC functions are not exported, and are not counted.\n"
+    yield "The names under [Not emulated](#not-emulated) are not counted.\n"
 
     for name, group in groups.items():
         yield f"## {_title(group)}\n"
-        functions = {function: entry.note for surface in group for function, entry in surface.functions.items()}
+        functions = {function: entry.note for surface in group for function, entry in surface.emulated.items()}
         versions = {version: NVPW_TABLE.version(version).functions for version in NVPW_TABLE.versions if name == "nvpw"}
         having: Mapping[str, Container[str]] = versions or {one.abi.version: one.functions for one in group}
         listed = []
@@ -64,6 +65,14 @@ def _coverage() -> Iterator[str]:
             )
         yield from _table(("Function", "Versions", "Note"), listed)
 
+    yield "## Not emulated\n"
+    yield "These names resolve, so that a program which links to them starts. Calling one is `LOAD-NOT-EMULATED`."
+    yield "NVPW's have no public declaration.\n"
+    for group in groups.values():
+        if names := sorted(group[0].abi.not_emulated):
+            yield f"### {_title(group)}\n"
+            yield textwrap.fill(", ".join(f"`{name}`" for name in names), 120) + "\n"
+
 
 def _title(group: list[Surface]) -> str:
     return ", ".join(dict.fromkeys(soname for surface in group for soname in surface.sonames))
@@ -73,7 +82,7 @@ def _declared(surface: Surface) -> set[str]:
     """The functions of the surface's ABI table that no other library of that table serves."""
     others = [other for other in every_surface() if other.abi is surface.abi]
     return (
-        surface.abi.functions.keys() - {name for other in others for name in other.functions} | surface.functions.keys()
+        surface.abi.functions.keys() - {name for other in others for name in other.functions} | surface.emulated.keys()
     )
 
 

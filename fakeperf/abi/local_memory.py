@@ -55,7 +55,7 @@ class LocalMemory(Memory):
 
     def _invoke(self, address: int, arguments: Sequence[int | bytes]) -> int:
         types = (ctypes.c_char_p if isinstance(argument, bytes) else ctypes.c_size_t for argument in arguments)
-        result: int = ctypes.CFUNCTYPE(ctypes.c_int, *types)(address)(*arguments)
+        result: int = ctypes.CFUNCTYPE(ctypes.c_uint64, *types)(address)(*arguments)
         return result
 
     def _allocate(self, data: bytes) -> int:

@@ -138,23 +138,24 @@ class Memory(ABC):
             self._note(address, data)
 
     def call(self, address: int, *arguments: int | bytes) -> int:
-        """Call a client's function that takes up to four words and returns an int. Bytes go as a C string.
+        """Call a client's function that takes up to four words. Bytes go as a C string.
 
-        Handlers use `Call.call_back`, which lets the client call in again.
+        The result has 64 bits, and those above the function's own type are junk. Handlers use `Call.call_back`,
+        which lets the client call in again.
         """
         self.read(address, 1)
         return self._invoke(address, arguments)
 
-    def string(self, address: int) -> bytes:
+    def string(self, address: int, limit: int = MAX_STRING) -> bytes:
         data = self.prefetched.get(address, b"")
         while (end := data.find(0)) < 0:
-            bounded("a string's length", len(data), MAX_STRING)
+            bounded("a string's length", len(data), limit)
             more = self.read_up_to(address + len(data), max(_STRING_STEP, len(data)))
             if not more:
                 raise BadPointer(address + len(data), "read")
             data += more
         self._note(address, data[: end + 1])
-        return data[: bounded("a string's length", end, MAX_STRING)]
+        return data[: bounded("a string's length", end, limit)]
 
     def text(self, address: int) -> str:
         data = self.prefetched.get(address, b"")

@@ -8,10 +8,12 @@ set of versions shares:
      "enums": {"Status": {"OK": 0}},
      "structs": {"Options": "size_t structSize; uint8_t[16] uuid; uint32_t index | const char* name"},
      "callbacks": {"Logger": "void (int level, const char* text)"},
-     "functions": {"Open": "Status (const Options* options, Queue* queue)"}}
+     "functions": {"Open": "Status (const Options* options, Queue* queue)"},
+     "not_emulated": {"Status": ["Undeclared"]}}
 
 `a | b` is an anonymous union. An enum is an int, unless a typedef of the same name says otherwise, and its members may
-be spread over layers. A pointer's target need not be declared.
+be spread over layers. A pointer's target need not be declared. `not_emulated` has names that the library exports
+and fakeperf only refuses, by their return type.
 """
 
 import json
@@ -80,11 +82,15 @@ class Abi:
         self.structs: dict[str, str] = {}
         self.callbacks: dict[str, str] = {}
         self.functions: dict[str, str] = {}
+        self.not_emulated: dict[str, str] = {}
+        """The return type of each."""
         self._layouts: dict[tuple[str, DataModel], Layout] = {}
         for layer in layers:
             self.typedefs.update(layer.get("typedefs", {}))
             self.callbacks.update(layer.get("callbacks", {}))
             self.functions.update(layer.get("functions", {}))
+            for returns, names in layer.get("not_emulated", {}).items():
+                self.not_emulated.update(dict.fromkeys(names, returns))
             for name, members in layer.get("enums", {}).items():
                 self.enums.setdefault(name, {}).update(members)
             for name, fields in layer.get("structs", {}).items():
@@ -97,6 +103,8 @@ class Abi:
 
     def signature(self, name: str) -> Signature:
         """The signature of a function or of a callback type."""
+        if name in self.not_emulated:
+            return Signature(self.not_emulated[name], ())
         return _signature(self.functions.get(name) or self.callbacks[name])
 
     def resolve(self, type_: str) -> str:

@@ -28,7 +28,7 @@ def add_library_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def add_machine_arguments(parser: argparse.ArgumentParser) -> None:
-    add_settings(parser, *(name for name in SETTINGS if name not in ("violations", "drop_ins")))
+    add_settings(parser, *(name for name in SETTINGS if name not in ("violations", "drop_ins", "cards")))
 
 
 def machine_options(args: argparse.Namespace) -> dict[str, Any]:

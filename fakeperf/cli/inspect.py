@@ -25,7 +25,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     try:
-        found = report(args.image.read_bytes(), Catalogs(args.catalogs), args.metric)
+        found = report(args.image.read_bytes(), Catalogs(extra_folder=args.catalogs), args.metric)
     except OSError as error:
         raise SettingError(f"{args.image}: cannot be read: {error.strerror}") from None
     except BadImage as error:

@@ -23,8 +23,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     chosen = surfaces(Options.of(nvpw=args.nvpw, gpa=args.gpa, cupti=args.cupti).settings)
-    built = library_folder(chosen, ILP32 if args.m32 else NATIVE)
-    libraries = [built / RUNTIME, *(built / soname for surface in chosen for soname in surface.sonames)]
+    model = ILP32 if args.m32 else NATIVE
+    built = library_folder(chosen, model)
+    libraries = [built / RUNTIME, *(built / soname for surface in chosen for soname in surface.sonames_for(model))]
     try:
         for target in (args.folder / library.name for library in libraries):
             if target.exists() and not args.force and RUNTIME.encode() not in target.read_bytes():

@@ -114,12 +114,12 @@ class Call:
         """A C pointer to a function of this library, or 0 if it has none of that name."""
         return self.memory.entry_point(function) if self._gate.offers(self.surface, function) else 0
 
-    def call_back(self, address: int, *arguments: int | bytes) -> int:
+    def call_back(self, address: int, *arguments: int | bytes, result_bits: int = 32) -> int:
         """Call the client, which may call in again: the library's state can have changed on return."""
         touched = self.memory.touched
         self._gate.lock.release()
         try:
-            return self.memory.call(address, *arguments)
+            return self.memory.call(address, *arguments) % (1 << result_bits)
         finally:
             self._gate.lock.acquire()
             self.memory.prefetched, self.memory.touched = {}, touched

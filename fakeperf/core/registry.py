@@ -6,6 +6,7 @@ from typing import Any, NamedTuple, TypeVar
 
 from fakeperf.abi.table import Abi
 from fakeperf.core.call import Call
+from fakeperf.core.rules import NOT_EMULATED
 from fakeperf.core.surface import Function
 
 Handler = Callable[..., int | None]
@@ -76,6 +77,15 @@ class Registry:
             for name, entry in entries.items()
             if entry
         }
+
+
+def not_emulated(names: Iterable[str]) -> dict[str, Function]:
+    """Functions that resolve, so that a client which links to them starts, and fail loudly if called."""
+    return {name: Function(name, _refuse) for name in sorted(names)}
+
+
+def _refuse(state: object, call: Call) -> int:
+    raise call.refuse(NOT_EMULATED, call.surface.fallbacks.unavailable, "is not emulated")
 
 
 def _bind(entry: _Entry, site: Site) -> Handler:

@@ -89,6 +89,12 @@ UNSERVED = Rule(
     "The real library would have answered.",
     "Remove the cause that the message names.",
 )  # fmt: skip
+NOT_EMULATED = Rule(
+    "LOAD-NOT-EMULATED", ERROR, DOCUMENTED,
+    "The client used something that the real library has and fakeperf does not emulate.",
+    "The real library would have served it.",
+    "Leave that path out under fakeperf, or allow this rule if the client copes with the refusal.",
+)  # fmt: skip
 HANDLE_NULL = Rule(
     "HANDLE-NULL", ERROR, MEASURED,
     "A handle is null.",

@@ -10,6 +10,8 @@ class Form(Enum):
     PATH = auto()
     LIST = auto()
     SWITCH = auto()
+    TABLES = auto()
+    """No flag or ini line can hold these."""
 
 
 class Setting(NamedTuple):
@@ -30,6 +32,7 @@ SETTINGS = {
     "gpa": Setting(Form.TEXT, "GPA's version: 3.7, 3.17 (the default) or 4.3"),
     "cupti": Setting(Form.SWITCH, "also stand in for libcupti"),
     "catalogs": Setting(Form.PATH, "a folder made by `fakeperf capture`"),
+    "cards": Setting(Form.TABLES, "cards of your own, on known chips", in_scenarios=False),
     "drop_ins": Setting(
         Form.SWITCH, "load the drop-in libraries into this process (default: true)", in_scenarios=False
     ),

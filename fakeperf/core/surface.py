@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
+from fakeperf.abi.layout import ILP32, DataModel
 from fakeperf.abi.table import Abi
 from fakeperf.core.lifetimes import Shared
 from fakeperf.core.process import Process
@@ -48,6 +49,16 @@ class Surface(Shared):
     """
     status_enum: str
     fallbacks: Fallbacks
+    narrow_sonames: tuple[str, ...] = ()
+    """The further names that it has for 32-bit clients."""
+
+    def sonames_for(self, model: DataModel) -> tuple[str, ...]:
+        return self.sonames + (self.narrow_sonames if model is ILP32 else ())
+
+    @cached_property
+    def emulated(self) -> Mapping[str, Function]:
+        """The functions that have behaviour."""
+        return {name: function for name, function in self.functions.items() if name not in self.abi.not_emulated}
 
     def function_id(self, function: str) -> int:
         """The number by which a drop-in names a function. It is the same in every version."""

@@ -20,6 +20,7 @@ from fakeperf.nvidia.structs.params import PARAMS
 
 handles = Registry(takes=PARAMS)
 
+_STAND_IN_HANDLES = 0x5F30_0000
 _DIALECT: Dialect = {
     **dict.fromkeys(Refusal, Result.UNKNOWN),
     Refusal.AFTER_SESSION: Result.INVALID_OPERATION,
@@ -39,6 +40,12 @@ class CudaContext(RangeProfiler):
         """`key` is its handle, or below 0 while it has only been given as null."""
         super().__init__(process, QueueId(Api.CUDA, key), _DIALECT)
         self.handle = max(key, 0)
+        self._stand_in = _STAND_IN_HANDLES - 0x100 * min(key, 0)
+
+    @property
+    def shown_handle(self) -> int:
+        """What the client is told in place of a null ctx."""
+        return self.handle or self._stand_in
 
 
 class Cupti:
@@ -48,15 +55,17 @@ class Cupti:
         self.current = CurrentContexts[CudaContext]()
         self._placements = process.state(Placements)
         self._named: dict[int, CudaContext] = {}
-        self._unnamed = 0
+        self._unnamed: dict[int, CudaContext] = {}
+        """By the handle that stands in for each."""
 
     def require_initialized(self, call: Call) -> None:
         if not self.initialized:
             raise call.refuse(NOT_INITIALIZED, Result.NOT_INITIALIZED, "came before cuptiProfilerInitialize")
 
     def new_unnamed(self, call: Call) -> CudaContext:
-        self._unnamed -= 1
-        self.current.make_current(call.thread, context := CudaContext(call.process, self._unnamed))
+        context = CudaContext(call.process, -1 - len(self._unnamed))
+        self._unnamed[context.shown_handle] = context
+        self.current.make_current(call.thread, context)
         return context
 
     def context(self, call: Call, handle: int, *, is_new: bool = False) -> CudaContext:
@@ -66,12 +75,19 @@ class Cupti:
             if current and current.explicit and current.in_session:
                 call.flag(rules.CONTEXT_UNSET, "was given a null ctx")
             return current or self.new_unnamed(call)
+        if handle in self._unnamed:
+            self.current.make_current(call.thread, self._unnamed[handle])
+            return self._unnamed[handle]
         if handle not in self._named:
             adopts = current and not current.handle and not is_new
             self._named[handle] = current if current and adopts else CudaContext(call.process, handle)
             self._named[handle].handle = handle
         self.current.make_current(call.thread, self._named[handle])
         return self._named[handle]
+
+    def is_named(self, handle: int) -> bool:
+        """Whether `handle` is one that the client had from elsewhere than here."""
+        return bool(handle) and handle not in self._unnamed
 
     def unnamed_session_of(self, call: Call) -> CudaContext | None:
         contexts = (session for session in reversed(call.process.sessions) if isinstance(session, CudaContext))

@@ -29,6 +29,13 @@ _AUTO_RANGE, _USER_RANGE = 1, 2
 _APPLICATION_REPLAY, _KERNEL_REPLAY, _USER_REPLAY = 1, 2, 3
 
 
+def _context(cupti: Cupti, call: Call, p: Params) -> CudaContext:
+    """As measured, a null ctx is overwritten with the current context."""
+    context = cupti.context(call, p.ctx)
+    p.ctx = p.ctx or context.shown_handle
+    return context
+
+
 def _context_to_begin(cupti: Cupti, call: Call, handle: int, chip: str) -> CudaContext:
     """While a GPU with the image's chip is free, a session that is open need not be this context's."""
     elsewhere = bool(cupti.free_gpus(chip))
@@ -50,6 +57,8 @@ def begin_session(cupti: Cupti, call: Call, p: Params) -> Result | None:
     if p.range != _USER_RANGE or p.replayMode not in (_APPLICATION_REPLAY, _USER_REPLAY) or not p.maxRangesPerPass:
         message = f"was given range {p.range}, replayMode {p.replayMode} and maxRangesPerPass {p.maxRangesPerPass}"
         raise call.refuse(BAD_VALUE, Result.INVALID_PARAMETER, message)
+    if p.maxLaunchesPerPass < p.maxRangesPerPass:
+        call.flag(BAD_VALUE, f"was given maxLaunchesPerPass {p.maxLaunchesPerPass} for {p.maxRangesPerPass} ranges")
     room = Room(math.inf, math.inf, bounded("maxRangesPerPass", p.maxRangesPerPass))
     image = open_counter_data(call, p.pCounterDataImage, p.counterDataImageSize)
     data_images.check_scratch(call, p, image)
@@ -62,7 +71,8 @@ def begin_session(cupti: Cupti, call: Call, p: Params) -> Result | None:
     if obstacle := access.obstacle_to_session(call, gpu):
         return _REFUSALS[obstacle]
     context.begin_session(call, Seat(call, gpu, possible), room)
-    context.application_replay, context.explicit = p.replayMode == _APPLICATION_REPLAY, bool(p.ctx)
+    context.application_replay, context.explicit = p.replayMode == _APPLICATION_REPLAY, cupti.is_named(p.ctx)
+    p.ctx = p.ctx or context.shown_handle
     cupti.note_session(call, context)
     context.accepts(call, image)
     return None
@@ -70,26 +80,27 @@ def begin_session(cupti: Cupti, call: Call, p: Params) -> Result | None:
 
 @handles("cuptiProfilerEndSession")
 def end_session(cupti: Cupti, call: Call, p: Params) -> None:
-    cupti.context(call, p.ctx).end_session(call)
+    named = cupti.is_named(p.ctx)
+    _context(cupti, call, p).end_session(call)
     # A thread that began several sessions with a null ctx goes back to one that is still open.
-    if not p.ctx and (remaining := cupti.unnamed_session_of(call)):
+    if not named and (remaining := cupti.unnamed_session_of(call)):
         cupti.current.make_current(call.thread, remaining)
 
 
 @handles("cuptiProfilerSetConfig")
 def set_config(cupti: Cupti, call: Call, p: Params) -> None:
-    context = cupti.context(call, p.ctx)
+    context = _context(cupti, call, p)
     sessions.set_config(call, p, context, resumable=context.application_replay)
 
 
 @handles("cuptiProfilerUnsetConfig")
 def unset_config(cupti: Cupti, call: Call, p: Params) -> None:
-    cupti.context(call, p.ctx).clear_config(call)
+    _context(cupti, call, p).clear_config(call)
 
 
 @handles("cuptiProfilerBeginPass")
 def begin_pass(cupti: Cupti, call: Call, p: Params) -> None:
-    cupti.context(call, p.ctx).begin_pass(call)
+    _context(cupti, call, p).begin_pass(call)
 
 
 def _decode_all(call: Call, context: CudaContext) -> None:
@@ -99,7 +110,7 @@ def _decode_all(call: Call, context: CudaContext) -> None:
 
 @handles("cuptiProfilerEndPass")
 def end_pass(cupti: Cupti, call: Call, p: Params) -> None:
-    context = cupti.context(call, p.ctx)
+    context = _context(cupti, call, p)
     progress = context.end_pass(call)
     # As measured, a pass that cannot be decoded has ended all the same.
     _decode_all(call, context)
@@ -108,7 +119,7 @@ def end_pass(cupti: Cupti, call: Call, p: Params) -> None:
 
 @handles("cuptiProfilerFlushCounterData")
 def flush(cupti: Cupti, call: Call, p: Params) -> None:
-    context = cupti.context(call, p.ctx)
+    context = _context(cupti, call, p)
     context.fire(call, Event.DECODE)
     _decode_all(call, context)
     # The real library's counts stay 0 even when ranges were lost.
@@ -117,21 +128,21 @@ def flush(cupti: Cupti, call: Call, p: Params) -> None:
 
 @handles("cuptiProfilerIsPassCollected", note="In a session it always answers INVALID_PARAMETER, as measured.")
 def is_pass_collected(cupti: Cupti, call: Call, p: Params) -> None:
-    cupti.context(call, p.ctx).fire(call, Event.DECODE)
+    _context(cupti, call, p).fire(call, Event.DECODE)
     raise Answer(Result.INVALID_PARAMETER)
 
 
 @handles("cuptiProfilerEnableProfiling", "cuptiProfilerDisableProfiling", note="They only need a session.")
 def switch_profiling(cupti: Cupti, call: Call, p: Params) -> None:
     """They select the kernels of auto ranges, which user ranges do not depend on."""
-    cupti.context(call, p.ctx).fire(call, Event.DECODE)
+    _context(cupti, call, p).fire(call, Event.DECODE)
 
 
 @handles("cuptiProfilerPushRange")
 def push_range(cupti: Cupti, call: Call, p: Params) -> None:
-    cupti.context(call, p.ctx).push(call, sessions.read_range_name(call, p, refusal=None))
+    _context(cupti, call, p).push(call, sessions.read_range_name(call, p, refusal=None))
 
 
 @handles("cuptiProfilerPopRange")
 def pop_range(cupti: Cupti, call: Call, p: Params) -> None:
-    cupti.context(call, p.ctx).pop(call)
+    _context(cupti, call, p).pop(call)

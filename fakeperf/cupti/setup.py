@@ -6,15 +6,16 @@ from fakeperf.cupti.library import Cupti, handles
 from fakeperf.cupti.status import Result
 from fakeperf.driver.queues import Api
 from fakeperf.driver.seat import first_free, held_in
+from fakeperf.nvidia import access
 from fakeperf.nvidia.catalog import Family
+from fakeperf.nvidia.images import ImageShape
 from fakeperf.nvidia.profiler.rules import AVAILABILITY_IN_SESSION
 from fakeperf.nvidia.rules import DEVICE_INDEX
 from fakeperf.nvidia.structs import data_images
-from fakeperf.nvidia.structs.params import Params
+from fakeperf.nvidia.structs.params import Params, read_ignoring_header
 from fakeperf.nvidia.structs.sessions import AVAILABILITY_SIZE, copy_availability
 
 _UNSUPPORTED, _DISABLED, _SUPPORTED = 1, 2, 3
-_IMAGE_OPTIONS = "CUpti_Profiler_CounterDataImageOptions"
 
 
 @handles("cuptiGetResultString", takes=())
@@ -38,16 +39,21 @@ def deinitialize(cupti: Cupti, call: Call, p: Params) -> None:
     cupti.initialized = False
 
 
+def _shape_of_options(call: Call, p: Params) -> ImageShape:
+    options = read_ignoring_header(call, "CUpti_Profiler_CounterDataImageOptions", p.pOptions)
+    return data_images.shape_within(call, options, Family.COMPUTE)
+
+
 @handles("cuptiProfilerCounterDataImageCalculateSize")
 def calculate_image_size(cupti: Cupti, call: Call, p: Params) -> None:
     cupti.require_initialized(call)
-    data_images.calculate_size(call, p, _IMAGE_OPTIONS, Family.COMPUTE)
+    p.counterDataImageSize = _shape_of_options(call, p).size
 
 
 @handles("cuptiProfilerCounterDataImageInitialize")
 def initialize_image(cupti: Cupti, call: Call, p: Params) -> None:
     cupti.require_initialized(call)
-    data_images.initialize(call, p, _IMAGE_OPTIONS, Family.COMPUTE, too_short=Result.INVALID_PARAMETER)
+    data_images.initialize(call, p, _shape_of_options(call, p), too_short=Result.INVALID_PARAMETER)
 
 
 @handles("cuptiProfilerCounterDataImageCalculateScratchBufferSize")
@@ -69,9 +75,9 @@ def device_supported(cupti: Cupti, call: Call, p: Params) -> None:
         raise call.refuse(DEVICE_INDEX, Result.INVALID_DEVICE, f"was given cuDevice {p.cuDevice}")
     gpu = cupti.nvidia.gpus[p.cuDevice]
     cupti.nvidia.asked_about.add(gpu)
-    p.architecture = _UNSUPPORTED if call.preset(Preset.UNSUPPORTED_GPU, gpu.index) else _SUPPORTED
+    p.architecture = _SUPPORTED if access.is_supported(call, gpu) else _UNSUPPORTED
     p.vGpu = _DISABLED if call.preset(Preset.VGPU, gpu.index) else _SUPPORTED
-    p.sli = p.confidentialCompute = p.cmp = p.wsl = _SUPPORTED
+    p.sli = p.confidentialCompute = p.cmp = p.wsl = p.sku = _SUPPORTED
     p.isSupported = min(p.architecture, p.vGpu)
 
 

@@ -1,6 +1,7 @@
-"""Virtual time. Nothing in fakeperf sleeps or reads the real clock."""
+"""Virtual time. Nothing in fakeperf sleeps."""
 
 import sys
+import time
 from datetime import UTC, datetime, timedelta
 from typing import NamedTuple
 
@@ -13,6 +14,7 @@ START = datetime(2024, 1, 1, tzinfo=UTC)
 FRAME_NS = 16_000_000
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+_SHORTEST_WAIT_NS = 100_000_000
 _LONGEST_STEP = timedelta(days=36_500).total_seconds()
 
 
@@ -35,9 +37,24 @@ def _nanoseconds(seconds: float | timedelta | str) -> int:
     return round(number * 1e9)
 
 
+class Stopwatch:
+    """Notices that a client really waited, as a monitor does between starting a timer and collecting its samples."""
+
+    def __init__(self) -> None:
+        self._wall_ns, self._busy_ns = time.monotonic_ns(), time.process_time_ns()
+
+    def lap(self) -> int:
+        """The real time since the last lap, if it was long and mostly idle. Else 0, so that usual runs repeat."""
+        earlier, self._wall_ns = self._wall_ns, time.monotonic_ns()
+        earlier_busy, self._busy_ns = self._busy_ns, time.process_time_ns()
+        wall_ns, busy_ns = self._wall_ns - earlier, self._busy_ns - earlier_busy
+        return wall_ns if _SHORTEST_WAIT_NS <= wall_ns < _LONGEST_STEP * 1e8 and 4 * busy_ns < wall_ns else 0
+
+
 class _Timing(NamedTuple):
     elapsed_ns: int = 0
-    poll_ns: int = FRAME_NS
+    poll_ns: int | None = None
+    """None until the test chooses one."""
     steered: bool = False
 
 
@@ -81,11 +98,12 @@ class Clock(Shared):
         """How much time passes whenever a client polls for samples."""
         self._timing.value = self._timing.value._replace(poll_ns=_nanoseconds(seconds), steered=False)
 
-    def idle(self) -> None:
+    def idle(self, waited_ns: int = 0) -> None:
         """Let time pass for a client that polls, unless the test steers time: else it would wait for ever."""
         timing = self._timing.value
         if not timing.steered and _frozen_ns() is None:
-            self._pass(timing.poll_ns, steered=False)
+            usual_ns = FRAME_NS * max(waited_ns // FRAME_NS, 1)
+            self._pass(usual_ns if timing.poll_ns is None else timing.poll_ns, steered=False)
 
     def _pass(self, nanoseconds: int, *, steered: bool) -> None:
         timing = self._timing.value

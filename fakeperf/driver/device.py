@@ -24,8 +24,11 @@ class Device(Shared):
     revision: int
     units: Mapping[str, int]
     """How many of each hardware unit are enabled, under the vendor's names."""
+    base_mhz: int
     core_mhz: int
+    """With boost, as the card runs unless its clocks are locked."""
     memory_mhz: int
+    memory_mib: int
     bytes_per_ns: int
     """Peak memory bandwidth, which is GB/s."""
     instructions_per_cycle: int
@@ -33,3 +36,4 @@ class Device(Shared):
     vertices_per_cycle: int
     pixels_per_cycle: int
     graphics_profiling: bool = True
+    compute_capability: tuple[int, int] | None = None

@@ -6,6 +6,7 @@ from functools import cache
 from fakeperf.core.errors import unknown
 from fakeperf.core.process import Process
 from fakeperf.core.surface import Fallbacks, Function, Surface
+from fakeperf.driver.device import Vendor
 from fakeperf.driver.gpu import Gpu
 from fakeperf.gpa import entry_points  # noqa: F401
 from fakeperf.gpa.calls import contexts, counters, lifecycle, results, samples, selection, sessions, traces  # noqa: F401
@@ -38,8 +39,8 @@ def _surfaces(version: str) -> Sequence[Surface]:
     main = {name: each._replace(handler=logged(unprefixed(name), each.handler)) for name, each in plain.items()}
 
     def surface(suffix: str, functions: dict[str, Function], maker: Callable[[Process], object]) -> Surface:
-        sonames = (f"libGPUPerfAPI{suffix}.so",)
-        return Surface(f"gpa-{suffix.lower()}", sonames, abi, functions, maker, status_enum, _FALLBACKS)
+        sonames, narrow = (f"libGPUPerfAPI{suffix}.so",), (f"libGPUPerfAPI{suffix}32.so",)
+        return Surface(f"gpa-{suffix.lower()}", sonames, abi, functions, maker, status_enum, _FALLBACKS, narrow)
 
     return (
         *(surface(api.upper(), main, LibraryMaker(dialect, api)) for api in APIS),
@@ -48,6 +49,10 @@ def _surfaces(version: str) -> Sequence[Surface]:
 
 
 def surfaces(settings: Settings) -> Sequence[Surface]:
+    chips = {chip for profiled in GENERATIONS.values() for chip in profiled}
+    for card in settings.cards:
+        if card.vendor is Vendor.AMD and card.chip not in chips:
+            raise unknown("chip", card.chip, chips)
     return _surfaces(settings.gpa)
 
 

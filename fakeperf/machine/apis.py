@@ -15,7 +15,7 @@ APIS = (NVPW, GPA, NVPM)
 
 
 def surfaces(settings: Settings) -> list[Surface]:
-    cupti = [cupti_surface()] if settings.cupti else []
+    cupti = [cupti_surface(settings.nvpw)] if settings.cupti else []
     return [*(surface for api in APIS for surface in api.surfaces(settings)), *cupti, CONTROL]
 
 

@@ -6,11 +6,11 @@ from typing import Any, NamedTuple
 from faker.providers import BaseProvider
 
 from fakeperf.core.errors import SettingError, unknown
+from fakeperf.driver.cards import DEVICES
 from fakeperf.driver.device import Vendor
 from fakeperf.machine.apis import catalogs
 from fakeperf.machine.options import Options
 from fakeperf.model.computer import Computer
-from fakeperf.model.settings import DEVICES
 from fakeperf.model.work import SHAPES
 
 _PASSES = ("shadow", "depth", "gbuffer", "lighting", "ssao", "sky", "particles", "bloom", "tonemap", "ui", "upload")

@@ -13,7 +13,7 @@ from fakeperf.machine.control import CONTROL
 @cache
 def every_function() -> frozenset[str]:
     abis = (CUPTI_TABLE.merged, CONTROL.abi, *(api.table.merged for api in APIS))
-    return frozenset(name for abi in abis for name in abi.functions)
+    return frozenset(name for abi in abis for name in (*abi.functions, *abi.not_emulated))
 
 
 class UnknownFunction(SettingError, KeyError):

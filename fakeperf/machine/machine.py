@@ -66,11 +66,12 @@ class Machine(Steering):
         gpa: str | None = None,
         cupti: bool | None = None,
         catalogs: PathLike | None = None,
+        cards: Sequence[Mapping[str, Any]] | None = None,
         drop_ins: bool | None = None,
     ) -> None:
         self._options, file = read_options(
             scenario, devices=devices, seed=seed, violations=violations, nvpw=nvpw, gpa=gpa, cupti=cupti,
-            catalogs=catalogs, allow=allow, drop_ins=drop_ins,
+            catalogs=catalogs, cards=cards, allow=allow, drop_ins=drop_ins,
         )  # fmt: skip
         emulator = Emulator(Computer(self.settings, self._options.seed), surfaces(self.settings))
         self._doors = Doors(emulator, self._follow_link)
@@ -111,7 +112,7 @@ class Machine(Steering):
         """The functions that were not called, of the libraries that were."""
         called = self.calls.keys()
         used = [surface for surface in self._emulator.surfaces.values() if called & surface.functions.keys()]
-        return sorted({function for surface in used for function in surface.functions} - called)
+        return sorted({function for surface in used for function in surface.emulated} - called)
 
     @property
     def crash(self) -> BaseException | None:

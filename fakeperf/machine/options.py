@@ -6,9 +6,10 @@ from typing import Any
 
 from fakeperf.core.errors import SettingError, spelled, unknown
 from fakeperf.core.setting_list import SETTINGS
+from fakeperf.driver.cards import DEVICES, own_device
 from fakeperf.machine.allowance import Allowance
 from fakeperf.machine.apis import surfaces
-from fakeperf.model.settings import DEVICES, NO_DEVICE, Settings
+from fakeperf.model.settings import NO_DEVICE, Settings
 
 _HARDWARE = tuple(field.name for field in fields(Settings))
 
@@ -40,8 +41,10 @@ class Options:
                 raise unknown("setting", name, SETTINGS)
         rest = {name: value for name, value in given.items() if value is not None}
         hardware = {name: rest.pop(name) for name in _HARDWARE if name in rest}
+        if own := tuple(map(own_device, listed(hardware.pop("cards", None)))):
+            hardware = {"devices": [card.name for card in own], **hardware, "cards": own}
         if "devices" in hardware:
-            known = [*DEVICES, NO_DEVICE]
+            known = [*DEVICES, *(card.name for card in own), NO_DEVICE]
             hardware["devices"] = tuple(spelled("device", name, known) for name in listed(hardware["devices"]))
         rest["allow"] = tuple(map(Allowance.parse, listed(rest.get("allow"))))
         if "catalogs" in hardware:

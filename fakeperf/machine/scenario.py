@@ -16,7 +16,7 @@ from fakeperf.model.work import QUANTITIES
 
 FORMAT = 1
 _SETTINGS = [name for name, setting in SETTINGS.items() if setting.in_scenarios]
-_TABLES = ("work", "pin", "fault")
+_TABLES = ("card", "work", "pin", "fault")
 _TRIGGER = ("nth", "times", "chance")
 _PRESET_OPTIONS = {option for info in PRESETS.values() for option in info.options}
 
@@ -42,10 +42,14 @@ class Scenario:
         options = {key: self._data[key] for key in _SETTINGS if key in self._data}
         if "catalogs" in options:
             options["catalogs"] = self.path.parent / str(options["catalogs"])
+        cards: list[dict[str, Any]] = []
+        for place, card in self._entries("card"):
+            with self._at(place):
+                Options.of(cards=(cards := [*cards, card]), catalogs=options.get("catalogs"))
         for key, value in options.items():
             with self._at(key):
-                Options.of(**{key: value})
-        return options
+                Options.of(**{"catalogs": options.get("catalogs") if cards else None, key: value}, cards=cards)
+        return options | ({"cards": cards} if cards else {})
 
     def apply(self, steering: Steering) -> None:
         for place, entry in self._entries("work"):

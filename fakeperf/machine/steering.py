@@ -207,6 +207,8 @@ class Steering:
         every = catalogs(self._computer, gpus)
         if found := [catalog for catalog in every if catalog.knows(str(metric))]:
             return found
+        if others := next(filter(None, (catalog.known_elsewhere(str(metric)) for catalog in every)), None):
+            raise SettingError(f"the metric {quote(metric)} is known only to {others}; choose that version")
         raise unknown("metric", str(metric), {name for catalog in every for name in catalog.names()})
 
     def _pushes_around(self, name: str, children: Iterable[str] | None) -> tuple[RangePath, dict[RangePath, int]]:

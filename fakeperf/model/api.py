@@ -33,6 +33,10 @@ class MetricView(ABC):
     @abstractmethod
     def knows(self, metric: str) -> bool: ...
 
+    def known_elsewhere(self, metric: str) -> str:
+        """The other versions of the library that know a metric, in words."""
+        return ""
+
     @abstractmethod
     def describe(self, metric: str) -> MetricInfo: ...
 

@@ -5,11 +5,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from fakeperf.core.errors import SettingError, unknown
-from fakeperf.driver.amd_devices import AMD_DEVICES
+from fakeperf.driver.cards import DEVICES
 from fakeperf.driver.device import Device
-from fakeperf.driver.nvidia_devices import NVIDIA_DEVICES
 
-DEVICES = {device.name: device for device in (*NVIDIA_DEVICES, *AMD_DEVICES)}
 NO_DEVICE = "none"
 
 
@@ -22,11 +20,15 @@ class Settings:
     gpa: str = "3.17"
     cupti: bool = False
     catalogs: Path | None = None
+    cards: tuple[Device, ...] = ()
+    """The user's own, which `devices` can name."""
 
     def __post_init__(self) -> None:
         for name in self.devices:
-            if name not in DEVICES and name != NO_DEVICE:
-                raise unknown("device", str(name), [*DEVICES, NO_DEVICE])
+            if name not in self.known_devices and name != NO_DEVICE:
+                raise unknown("device", str(name), [*self.known_devices, NO_DEVICE])
+        if len(self.known_devices) < len(DEVICES) + len(self.cards):
+            raise SettingError("two cards have the same name")
         if NO_DEVICE in self.devices and len(self.devices) > 1:
             raise SettingError(f'the device "{NO_DEVICE}" is a machine with no driver, so it stands alone')
         if type(self.cupti) is not bool:
@@ -35,5 +37,10 @@ class Settings:
             raise SettingError(f"catalogs must be a folder made by `fakeperf capture`, and {self.catalogs} is none")
 
     @property
+    def known_devices(self) -> dict[str, Device]:
+        return DEVICES | {card.name: card for card in self.cards}
+
+    @property
     def hardware(self) -> list[Device]:
-        return [DEVICES[name] for name in self.devices if name != NO_DEVICE]
+        known = self.known_devices
+        return [known[name] for name in self.devices if name != NO_DEVICE]

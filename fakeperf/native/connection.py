@@ -125,7 +125,7 @@ class RemoteMemory(Memory):
             else:
                 words[place] = argument % 2**64
         answer = self._ask(Op.INVOKE, INVOCATION.pack(address, mask, *words) + strings)
-        return int.from_bytes(answer, "little", signed=True)
+        return int.from_bytes(answer, "little")
 
     def _allocate(self, data: bytes) -> int:
         constants = self._process.state(Constants)

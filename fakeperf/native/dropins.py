@@ -47,12 +47,13 @@ def _generator_digest() -> str:
 def _surface_digest(surface: Surface) -> str:
     abi, exports = surface.abi, {name: function.exported for name, function in surface.functions.items()}
     declarations = (abi.typedefs, abi.enums, abi.structs, abi.callbacks, abi.functions)
-    facts = (surface.name, surface.sonames, surface.status_enum, surface.fallbacks, exports, declarations)
+    facts = (surface.name, surface.sonames_for(ILP32), surface.status_enum, surface.fallbacks, exports, declarations)
     return hashlib.sha256(repr(facts).encode()).hexdigest()
 
 
-def _files(folder: Path, surfaces: Sequence[Surface]) -> list[Path]:
-    return [folder / name for name in (RUNTIME, _AUDIT, *(name for surface in surfaces for name in surface.sonames))]
+def _files(folder: Path, surfaces: Sequence[Surface], model: DataModel) -> list[Path]:
+    sonames = (name for surface in surfaces for name in surface.sonames_for(model))
+    return [folder / name for name in (RUNTIME, _AUDIT, *sonames)]
 
 
 def library_folder(
@@ -62,12 +63,12 @@ def library_folder(
     shared = runtime(model)
     # Named after what the sources are made from, since making them takes longer than loading a real library.
     folder = cached_path(shared, _generator_digest(), sorted(hidden), *map(_surface_digest, surfaces))
-    if all(map(is_whole, _files(folder, surfaces))):
+    if all(map(is_whole, _files(folder, surfaces, model))):
         return folder
     sources = {
         soname: library_source(surface, model, hidden.intersection(surface.functions))
         for surface in surfaces
-        for soname in surface.sonames
+        for soname in surface.sonames_for(model)
     }
     audit_source = (SOURCES / "audit.c").read_text()
 
@@ -120,7 +121,7 @@ def redirection(surfaces: Sequence[Surface], hidden: frozenset[str]) -> Redirect
 
 def _redirection(surfaces: Sequence[Surface], hidden: frozenset[str]) -> Redirection:
     folders = {model: library_folder(surfaces, model, hidden) for model in (NATIVE, *[ILP32] * _builds_32_bit())}
-    files = [file for folder in folders.values() for file in _files(folder, surfaces)]
+    files = [file for model, folder in folders.items() for file in _files(folder, surfaces, model)]
     if len(folders) == 1:
         return Redirection(folders[NATIVE] / _AUDIT, [folders[NATIVE]], files)
     platforms = cached_path(*folders.values())

@@ -133,4 +133,4 @@ def _answer(op: int, body: bytes, surface: Surface, memory: Memory) -> bytes:
         return WORD.pack(memory.entry_point(surface.functions_by_id[WORD.unpack(body)[0] >> 32].name))
     address, strings, *words = INVOCATION.unpack_from(body)
     arguments = (body[word:].partition(b"\0")[0] if strings >> place & 1 else word for place, word in enumerate(words))
-    return SIGNED_WORD.pack(memory.call(address, *arguments))
+    return WORD.pack(memory.call(address, *arguments))

@@ -250,7 +250,8 @@ static uint64_t invoke(const char *body) {
     memcpy(&invocation, body, sizeof invocation);
     uintptr_t words[4];
     for (int i = 0; i < 4; i++) words[i] = invocation.words[i] + (invocation.string_mask >> i & 1 ? (uintptr_t)body : 0);
-    int (*function)(uintptr_t, uintptr_t, uintptr_t, uintptr_t) = (void *)(uintptr_t)invocation.function;
+    /* Where the function returns less, the emulator ignores the upper bits. */
+    uint64_t (*function)(uintptr_t, uintptr_t, uintptr_t, uintptr_t) = (void *)(uintptr_t)invocation.function;
     return function(words[0], words[1], words[2], words[3]);
 }
 

@@ -38,10 +38,11 @@ class Schedule:
 
     def generate(self) -> None:
         self._generated = self.ended + self.open
-        names = self.raw.names
-        first, *rest = [tuple(names[at] for at in members(taken.counters)) for taken in self._generated] or [()]
+        names, contents = self.raw.names, (taken.counters | taken.aside for taken in self._generated)
+        first, *rest = [tuple(names[at] for at in members(held)) for held in contents] or [()]
         # The first pass of a real image lists the placeholder, whether or not it was added.
-        self.image = Config(self.chip.name, self.family, self.activity, ((PLACEHOLDER, *first), *rest)).to_bytes()
+        passes = ((PLACEHOLDER, *first), *rest)
+        self.image = Config(self.chip.name, self.family, self.activity, passes, catalog=self.chip.catalog).to_bytes()
 
     @property
     def image_outdated(self) -> bool:

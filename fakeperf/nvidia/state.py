@@ -5,13 +5,20 @@ from fakeperf.driver.device import Vendor
 from fakeperf.driver.gpu import Gpu
 from fakeperf.driver.queues import Api
 from fakeperf.model.computer import Computer
+from fakeperf.model.settings import Settings
 from fakeperf.nvidia.catalog import Catalogs, Chip
+from fakeperf.nvidia.quirks import quirks_of
+
+
+def catalogs_of(settings: Settings) -> Catalogs:
+    return Catalogs(settings.nvpw, settings.catalogs)
 
 
 class Nvidia:
     def __init__(self, process: Process) -> None:
         self.computer: Computer = process.computer
-        self.catalogs = Catalogs(self.computer.settings.catalogs)
+        self.catalogs = catalogs_of(self.computer.settings)
+        self.quirks = quirks_of(self.computer.settings.nvpw)
         self.gpus = self.computer.gpus_of(Vendor.NVIDIA)
         self.target_initialized = False
         self.drivers: set[Api] = set()
@@ -21,7 +28,9 @@ class Nvidia:
         self.stand_ins: dict[str, set[str]] = {}
         """For the chip of an availability image from a guessed GPU, the chips that it may have been meant to be."""
 
-    def chip_of(self, gpu: Gpu) -> Chip:
-        chip = self.catalogs.chip(gpu.device.chip)
-        assert chip, "every device's chip is shipped"
+    def chip_of(self, gpu: Gpu, catalog: str | None = None) -> Chip:
+        """For a GPU in a session. `catalog` is that of an image which is to hold its counters."""
+        name = gpu.device.chip
+        chip = self.catalogs.chip(name) if catalog is None else self.catalogs.chip_of_image(name, catalog)
+        assert chip, "no session begins on a chip that the version lacks"
         return chip

@@ -26,7 +26,7 @@ class Experiment:
 
 @dataclass
 class Results:
-    """Of the last experiment or sample."""
+    """Of an experiment or a sample."""
 
     counters: tuple[Counter, ...] = ()
     object_count: int = 1
@@ -53,6 +53,9 @@ class Context(NvpmMachine[State]):
         self.object_count = 1
         self.experiment = Experiment(0)
         self.results = Results()
+        """Of the last experiment."""
+        self.sample: Results | None = None
+        """The last one, unless an experiment has begun or ended since."""
         self.sample_count = 0
         self.restart_interval()
 

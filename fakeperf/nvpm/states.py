@@ -17,7 +17,8 @@ class Event(StrEnum):
     USE = "any other call"
     CONFIGURE = "changing counters or objects"
     SAMPLE = "Sample"
-    READ = "reading results"
+    READ = "reading an experiment"
+    READ_SAMPLE = "reading a sample"
     BEGIN_EXPERIMENT = "BeginExperiment"
     END_EXPERIMENT = "EndExperiment"
     BEGIN_PASS = "BeginPass"
@@ -59,11 +60,14 @@ EXPERIMENT = StateTable(
             Event.CONFIGURE: State.IDLE,
             Event.SAMPLE: State.IDLE,
             Event.READ: State.IDLE,
+            Event.READ_SAMPLE: State.IDLE,
             Event.BEGIN_EXPERIMENT: State.IN_EXPERIMENT,
             Event.CLOSE: State.IDLE,
         },
         State.IN_EXPERIMENT: {
             Event.BEGIN_PASS: State.IN_PASS,
+            Event.SAMPLE: State.IN_EXPERIMENT,
+            Event.READ_SAMPLE: State.IN_EXPERIMENT,
             Event.END_EXPERIMENT: State.IDLE,
             Event.ABANDON: State.IDLE,
         },
@@ -78,7 +82,7 @@ EXPERIMENT = StateTable(
         _refused(rules.NOT_IN_EXPERIMENT, states=[State.IDLE]),
         _refused(rules.NOT_IN_PASS, [Event.END_PASS, Event.BEGIN_OBJECT, Event.END_OBJECT], [State.IN_EXPERIMENT]),
         _refused(rules.EXPERIMENT_RUNNING, [Event.CONFIGURE, Event.SAMPLE, Event.BEGIN_EXPERIMENT]),
-        _refused(rules.EXPERIMENT_INCOMPLETE, [Event.READ]),
+        _refused(rules.EXPERIMENT_INCOMPLETE, [Event.READ, Event.READ_SAMPLE]),
         _refused(rules.IN_PASS, [Event.BEGIN_PASS]),
         _refused(rules.IN_OBJECT, [Event.BEGIN_OBJECT]),
         _refused(rules.NOT_IN_OBJECT, [Event.END_OBJECT]),

@@ -3,6 +3,7 @@
 from functools import cache
 
 from fakeperf.core.errors import SettingError, unknown
+from fakeperf.core.registry import not_emulated
 from fakeperf.core.surface import Fallbacks, Surface
 from fakeperf.driver.device import Vendor
 from fakeperf.driver.gpu import Gpu
@@ -10,8 +11,9 @@ from fakeperf.model.api import Api
 from fakeperf.model.computer import Computer
 from fakeperf.model.settings import Settings
 from fakeperf.nvidia.catalog import CatalogError, Catalogs, Family
+from fakeperf.nvidia.state import catalogs_of
 from fakeperf.nvidia.values.metrics import NvpwMetrics
-from fakeperf.nvpw import config, devices, evaluator, profiler, sampler, startup  # noqa: F401 (they register handlers)
+from fakeperf.nvpw import config, devices, evaluator, mini_trace, profiler, sampler, startup  # noqa: F401 (handlers)
 from fakeperf.nvpw.library import Nvpw
 from fakeperf.nvpw.registry import handles
 from fakeperf.nvpw.status import Status
@@ -27,24 +29,31 @@ def _nvpw(version: str) -> Surface:
     fallbacks = Fallbacks(
         Status.INVALID_ARGUMENT, Status.INVALID_ARGUMENT, Status.FUNCTION_NOT_FOUND, Status.INTERNAL_ERROR
     )
-    return Surface("nvpw", sonames, abi, handles.functions(abi), Nvpw, "NVPA_Status", fallbacks)
+    functions = handles.functions(abi) | not_emulated(abi.not_emulated)
+    return Surface("nvpw", sonames, abi, functions, Nvpw, "NVPA_Status", fallbacks)
 
 
 def _surfaces(settings: Settings) -> list[Surface]:
-    if settings.catalogs:
+    surface = _nvpw(settings.nvpw)
+    if settings.catalogs or settings.cards:
         try:
-            Catalogs(settings.catalogs)
+            chips = Catalogs(extra_folder=settings.catalogs).chips
         except CatalogError as error:
             raise SettingError(str(error)) from None
-    return [_nvpw(settings.nvpw)]
+        measured = [chip.name for chip in chips if chip.sample_bytes and all(map(chip.has_evaluator, Family))]
+        for card in settings.cards:
+            if card.vendor is Vendor.NVIDIA and card.chip not in measured:
+                raise unknown("chip", card.chip, measured)
+    return [surface]
 
 
 def _metrics(computer: Computer, gpu: Gpu) -> list[NvpwMetrics]:
-    if gpu.device.vendor is not Vendor.NVIDIA:
+    if gpu.device.vendor is not Vendor.NVIDIA or not (chip := catalogs_of(computer.settings).chip(gpu.device.chip)):
         return []
     families = (Family.GRAPHICS, Family.COMPUTE)
     return [
-        NvpwMetrics(computer, gpu.device, family) for family in families[:: 1 if gpu.device.graphics_profiling else -1]
+        NvpwMetrics(computer, gpu.device, chip, family)
+        for family in families[:: 1 if gpu.device.graphics_profiling else -1]
     ]
 
 

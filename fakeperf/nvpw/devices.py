@@ -33,7 +33,8 @@ CLOCKS_LEFT_LOCKED = Rule(
 _NO_INSTANCE = 0xFFFF_FFFF
 _DEFAULT_CLOCKS = 1
 # For each NVPW_Device_ClockSetting: the NVPW_Device_ClockStatus and NVPW_Device_ClockLevel that follow.
-_CLOCKS = {_DEFAULT_CLOCKS: (2, 0), 2: (1, 1), 3: (4, 2)}
+_CLOCKS = {_DEFAULT_CLOCKS: (2, 0), 2: (4, 1), 3: (4, 2)}
+_LOCKED, _LOCKED_TO_RATED_TDP = 4, 1
 
 
 @handles("NVPW_GetDeviceCount", takes=OLDER_PARAMS)
@@ -92,6 +93,10 @@ class ClockLock:
 @handles("NVPW_Device_GetClockStatus", takes=OLDER_PARAMS)
 def get_clock_status(nvpw: Nvpw, call: Call, p: Params) -> None:
     p.clockStatus, p.clockLevel = _CLOCKS[nvpw.gpu(call, p.deviceIndex).clock_setting.value or _DEFAULT_CLOCKS]
+    # A library or a client from before clock levels has one status for a lock.
+    layout = call.surface.abi.layout("NVPW_Device_GetClockStatus_Params", call.memory.model)
+    if p.clockStatus == _LOCKED and ("clockLevel" not in layout.fields or p.structSize < layout.end):
+        p.clockStatus = _LOCKED_TO_RATED_TDP
 
 
 @handles("NVPW_Device_SetClockSetting", takes=OLDER_PARAMS)
@@ -121,14 +126,15 @@ def _answer_index(nvpw: Nvpw, p: Params, gpu: Gpu | None) -> Status | None:
     return None
 
 
-@handles("NVPW_VK_Device_GetDeviceIndex")
+@handles("NVPW_VK_Device_GetDeviceIndex", "NVPW_VKSC_Device_GetDeviceIndex")
 def vulkan_device_index(nvpw: Nvpw, call: Call, p: Params) -> Status | None:
     require_handles(call, p, "physicalDevice")
     nvpw.require_driver(call, Flavour.VK, Status.UNSUPPORTED_GPU)
     kind, series = HandleKind.VULKAN_PHYSICAL_DEVICE, (Flavour.VK, p.instance)
-    gpu = nvpw.placements.ask(Vendor.NVIDIA, kind, p.physicalDevice, series, alias=p.device)
-    if gpu and p.device:
-        nvpw.placements.settle(HandleKind.VULKAN_DEVICE, p.device, gpu)
+    device = getattr(p, "device", 0)
+    gpu = nvpw.placements.ask(Vendor.NVIDIA, kind, p.physicalDevice, series, alias=device)
+    if gpu and device:
+        nvpw.placements.settle(HandleKind.VULKAN_DEVICE, device, gpu)
     return _answer_index(nvpw, p, gpu)
 
 

@@ -24,6 +24,7 @@ class Flavour(StrEnum):
     CUDA = "CUDA"
     DEVICE = "Device"
     VK = "VK"
+    VKSC = "VKSC"
     OPENGL = "OpenGL"
     EGL = "EGL"
     D3D11 = "D3D11"
@@ -36,7 +37,7 @@ class Flavour(StrEnum):
     @cached_property
     def api(self) -> Api:
         """For any flavour but DEVICE, which has no driver of its own."""
-        return Api(self.value)
+        return Api.VK if self is Flavour.VKSC else Api(self.value)
 
 
 CURRENT_CONTEXTS = {Flavour.OPENGL: 0x5F10_0000, Flavour.EGL: 0x5F20_0000}

@@ -5,6 +5,7 @@ from functools import cache
 
 from fakeperf.core.call import Call
 from fakeperf.core.rules import NULL_POINTER
+from fakeperf.driver.queues import Api
 from fakeperf.nvidia import rules
 from fakeperf.nvidia.structs.params import OLDER_PARAMS, Params, read_struct, require_handles
 from fakeperf.nvpw.library import Flavour, Nvpw, flavour_of
@@ -72,7 +73,7 @@ def query_version(nvpw: Nvpw, call: Call, p: Params) -> Status | None:
 @handles("NVPW_{}_LoadDriver")
 def load_driver(nvpw: Nvpw, call: Call, p: Params) -> Status | None:
     flavour = flavour_of(call.function)
-    if flavour is Flavour.VK:
+    if flavour.api is Api.VK:
         require_handles(call, p, "instance")
     if not nvpw.nvidia.target_initialized:
         raise call.refuse(rules.NOT_INITIALIZED, Status.NOT_INITIALIZED, "came before NVPW_InitializeTarget")
@@ -90,12 +91,12 @@ def _vulkan_extensions(call: Call, p: Params, before_1_1: list[str]) -> tuple[in
     return call.memory.constant_texts(names) if names else 0, len(names)
 
 
-@handles("NVPW_VK_Profiler_GetRequiredInstanceExtensions")
+@handles("NVPW_{}_Profiler_GetRequiredInstanceExtensions")
 def instance_extensions(nvpw: Nvpw, call: Call, p: Params) -> None:
     needed = ["VK_KHR_get_physical_device_properties2"]
     p.ppInstanceExtensionNames, p.numInstanceExtensionNames = _vulkan_extensions(call, p, needed)
 
 
-@handles("NVPW_VK_Profiler_GetRequiredDeviceExtensions")
+@handles("NVPW_{}_Profiler_GetRequiredDeviceExtensions")
 def device_extensions(nvpw: Nvpw, call: Call, p: Params) -> None:
     p.ppDeviceExtensionNames, p.numDeviceExtensionNames = _vulkan_extensions(call, p, [])

@@ -3,6 +3,7 @@
 from fakeperf.core.call import Call
 from fakeperf.core.presets import Preset
 from fakeperf.driver.gpu import Gpu
+from fakeperf.nvidia import access
 from fakeperf.nvidia.structs.params import Params
 from fakeperf.nvpw.status import Status
 
@@ -20,7 +21,7 @@ _VGPU_DISALLOWED, _NOT_VGPU, _NOT_WSL = 2, 4, 3
 
 def report_support(call: Call, p: Params, gpu: Gpu, architecture_supported: bool) -> int:
     """Fill in the outputs of an IsGpuSupported function, and give the vGPU level, which only the sampler's has."""
-    architecture = architecture_supported and not call.preset(Preset.UNSUPPORTED_GPU, gpu.index)
+    architecture = architecture_supported and access.is_supported(call, gpu)
     virtual = call.preset(Preset.VGPU, gpu.index) is not None
     p.isSupported = architecture and not virtual
     p.gpuArchitectureSupportLevel = SUPPORTED if architecture else _UNSUPPORTED

@@ -9,6 +9,7 @@ from fakeperf.core.setting_list import SETTINGS, Form
 
 Type = Literal["string", "args", "bool", "int", "float"]
 
+NAMES = [name for name, setting in SETTINGS.items() if setting.form is not Form.TABLES]
 _TYPES: dict[Form, Type] = {Form.LIST: "args", Form.SWITCH: "bool"}
 _WRONG_TYPE = (TypeError, pytest.UsageError)
 _declared: dict[str, tuple[pytest.Parser, str]] = {}
@@ -20,7 +21,8 @@ def add_option(parser: pytest.Parser, name: str, summary: str, type_: Type = "st
 
 
 def add_settings(parser: pytest.Parser) -> None:
-    for name, setting in SETTINGS.items():
+    for name in NAMES:
+        setting = SETTINGS[name]
         add_option(parser, f"fakeperf_{name}", setting.help, _TYPES.get(setting.form, "string"))
 
 

@@ -45,7 +45,7 @@ def parameter_of(request: pytest.FixtureRequest) -> dict[str, Any]:
 
 
 def _ini_layer(config: pytest.Config) -> dict[str, Any]:
-    values = {name: ini.read(config, f"fakeperf_{name}") for name in SETTINGS}
+    values = {name: ini.read(config, f"fakeperf_{name}") for name in ini.NAMES}
     layer = {name: value for name, value in values.items() if value not in (None, "", [])}
     if isinstance(layer.get("seed"), str):
         try:

@@ -48,7 +48,13 @@ LIST_ORDER = Rule(
 )  # fmt: skip
 USER_METRICS_ORDER = Rule(
     "NVPW-USER-METRICS-ORDER", ERROR, INFERRED,
-    "User-defined metrics were used before UserDefinedMetrics_Initialize, or initialized twice.",
+    "User-defined metrics were used before UserDefinedMetrics_Initialize or Commit, or initialized twice.",
     "The real library's answer was not measured.",
     "Initialize them once, then run scripts, then commit.",
+)  # fmt: skip
+BAD_SCRIPT = Rule(
+    "NVPW-USER-METRICS-SCRIPT", ERROR, DOCUMENTED,
+    "A script of user-defined metrics names something that is not defined, or misuses a name.",
+    "The real library refuses, and writes to the error callback.",
+    "Correct the line that the message gives.",
 )  # fmt: skip

@@ -3,6 +3,7 @@
 from fakeperf.nvidia.images.access import image_faults, open_counter_data, read_description
 from fakeperf.nvidia.images.counter_data import CounterData, ImageShape, Mode
 from fakeperf.nvidia.images.descriptions import Availability, Config, Prefix
+from fakeperf.nvidia.images.gpu_facts import GpuFacts
 from fakeperf.nvidia.images.header import BadImage, Kind
 
 __all__ = [
@@ -10,6 +11,7 @@ __all__ = [
     "BadImage",
     "Config",
     "CounterData",
+    "GpuFacts",
     "ImageShape",
     "Kind",
     "Mode",

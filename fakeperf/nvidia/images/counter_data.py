@@ -15,10 +15,10 @@ from fakeperf.abi.layout import align
 from fakeperf.abi.memory import MAX_BYTES, MAX_ELEMENTS, MAX_STRING, TooLarge, bounded
 from fakeperf.nvidia.catalog import Family
 from fakeperf.nvidia.images.descriptions import Described, Prefix, parse
-from fakeperf.nvidia.images.header import HEADER, Buffer, Kind, damaged, read_sealed
+from fakeperf.nvidia.images.gpu_facts import FORMAT_1_SPEEDS, UNITS, GpuFacts
+from fakeperf.nvidia.images.header import HEADER, VERSION, Buffer, Kind, damaged, read_sealed
 from fakeperf.nvidia.images.range_tree import RangeTree
 
-UNITS = ("gpc", "tpc", "sm", "smsp", "l1tex", "lts", "fbpa", "dram")
 CELL = np.dtype([("total", "<f8"), ("low", "<f8"), ("high", "<f8"), ("count", "<f8")])
 """One raw counter in one range, added up over `count` collections; 0 means not collected.
 
@@ -26,7 +26,7 @@ CELL = np.dtype([("total", "<f8"), ("low", "<f8"), ("high", "<f8"), ("count", "<
 """
 Rows = NDArray[np.void]
 
-_STATE = struct.Struct(f"<5I{len(UNITS)}II")
+_STATES = {1: struct.Struct(f"<5I{len(UNITS)}II"), VERSION: struct.Struct(f"<5I{len(UNITS)}I3I4xI")}
 _NODE = struct.Struct("<Ii")
 _WRITE_STEP = 1 << 22
 
@@ -72,7 +72,7 @@ class ImageShape(Described):
 
     @property
     def prefix(self) -> Prefix:
-        return Prefix(self.chip, self.counters)
+        return Prefix(self.chip, self.counters, catalog=self.catalog)
 
     @cached_property
     def columns(self) -> Mapping[str, int]:
@@ -88,18 +88,19 @@ class ImageShape(Described):
     def node_size(self) -> int:
         return _NODE.size + align(max(self.name_length, 1), 8)
 
-    def size_with(self, sealed_size: int, rows: int) -> int:
-        return sealed_size + _STATE.size + self.max_nodes * self.node_size + rows * self.row_type.itemsize
+    def size_with(self, head_size: int, rows: int) -> int:
+        return head_size + self.max_nodes * self.node_size + rows * self.row_type.itemsize
 
     @cached_property
     def size(self) -> int:
-        return bounded("the size of the image", self.size_with(len(self.to_bytes()), self.max_ranges), MAX_BYTES)
+        size = self.size_with(len(self.to_bytes()) + _STATES[VERSION].size, self.max_ranges)
+        return bounded("the size of the image", size, MAX_BYTES)
 
 
 class CounterData:
-    """An image in a buffer. Changes to the counts and units take effect with `save_state`."""
+    """An image in a buffer. Changes to the counts and the GPU take effect with `save_state`."""
 
-    def __init__(self, buffer: Buffer, address: int, shape: ImageShape, sealed_size: int) -> None:
+    def __init__(self, buffer: Buffer, address: int, shape: ImageShape, sealed_size: int, version: int) -> None:
         self.shape = shape
         self.address = address
         self.capacity = shape.max_ranges
@@ -110,11 +111,11 @@ class CounterData:
         self.num_completed = 0
         self.wraps = 0
         """How often a circular image has returned to slot 0."""
-        self.units: Mapping[str, int] = dict.fromkeys(UNITS, 0)
-        """The instances of each unit on the GPU that wrote the image, or zeros if none has."""
+        self.gpu = GpuFacts()
+        self._version = version
         self._buffer = buffer
         self._sealed_size = sealed_size
-        self._nodes_at = address + sealed_size + _STATE.size
+        self._nodes_at = address + sealed_size + _STATES[version].size
         self._rows_at = self._nodes_at + shape.max_nodes * shape.node_size
 
     @classmethod
@@ -124,7 +125,7 @@ class CounterData:
         for start in range(0, shape.size, _WRITE_STEP):
             buffer.write(address + start, bytes(min(_WRITE_STEP, shape.size - start)))
         buffer.write(address, sealed := shape.to_bytes())
-        image = cls(buffer, address, shape, len(sealed))
+        image = cls(buffer, address, shape, len(sealed), VERSION)
         image.save_state()
         return image
 
@@ -132,12 +133,14 @@ class CounterData:
     def open(cls, buffer: Buffer, address: int, size: int | None = None) -> Self:
         header, description = read_sealed(buffer, address, size, Kind.COUNTER_DATA)
         shape, sealed_size = parse(ImageShape, header.chip, description), HEADER.size + len(description)
-        image = cls(buffer, address, shape, sealed_size)
-        state = buffer.read(address + sealed_size, _STATE.size)
-        image.capacity, image.num_ranges, image.num_nodes, image.num_completed, image.wraps, *units, crc = (
-            _STATE.unpack(state)
+        codec = _STATES[header.version]
+        image = cls(buffer, address, shape, sealed_size, header.version)
+        state = buffer.read(address + sealed_size, codec.size)
+        image.capacity, image.num_ranges, image.num_nodes, image.num_completed, image.wraps, *facts, crc = codec.unpack(
+            state
         )
-        image.units = dict(zip(UNITS, units, strict=True))
+        speeds = facts[len(UNITS) :] or FORMAT_1_SPEEDS.get(shape.chip, (0, 0, 0))
+        image.gpu = GpuFacts(tuple(facts[: len(UNITS)]), *speeds)
         in_range = image.num_ranges <= image.capacity <= shape.max_ranges and image.num_nodes <= shape.max_nodes
         if crc != zlib.crc32(state[:-4]) or not in_range:
             raise damaged(Kind.COUNTER_DATA, "has overwritten counts")
@@ -147,7 +150,7 @@ class CounterData:
 
     @property
     def size(self) -> int:
-        return self.shape.size_with(self._sealed_size, self.capacity)
+        return self.shape.size_with(self._nodes_at - self.address, self.capacity)
 
     @property
     def num_populated(self) -> int:
@@ -156,7 +159,8 @@ class CounterData:
 
     def save_state(self) -> None:
         counts = (self.capacity, self.num_ranges, self.num_nodes, self.num_completed, self.wraps)
-        state = _STATE.pack(*counts, *(self.units[unit] for unit in UNITS), 0)[:-4]
+        speeds = self.gpu[1:] if self._version > 1 else ()
+        state = _STATES[self._version].pack(*counts, *self.gpu.counts, *speeds, 0)[:-4]
         self._buffer.write(self.address + self._sealed_size, state + zlib.crc32(state).to_bytes(4, "little"))
 
     def rows(self, start: int, count: int) -> Rows:

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from typing import Any, ClassVar, Self, TypeVar
 
@@ -14,6 +14,8 @@ from fakeperf.nvidia.images.header import Buffer, Kind, damaged, read_sealed, se
 class Described:
     KIND: ClassVar[Kind]
     chip: str
+    catalog: str = field(default="", kw_only=True)
+    """The one that its raw counters are from. Images of format 1 name none."""
 
     def description(self) -> dict[str, Any]:
         raise NotImplementedError
@@ -23,7 +25,8 @@ class Described:
         raise NotImplementedError
 
     def to_bytes(self) -> bytes:
-        return seal(self.KIND, self.chip, json.dumps(self.description(), separators=(",", ":")).encode())
+        description = self.description() | ({"catalog": self.catalog} if self.catalog else {})
+        return seal(self.KIND, self.chip, json.dumps(description, separators=(",", ":")).encode())
 
     @classmethod
     def read(cls, buffer: Buffer, address: int, size: int | None = None) -> Self:
@@ -36,7 +39,8 @@ Image = TypeVar("Image", bound=Described)
 
 def _parse(kind: type[Image], chip: str, description: bytes) -> Image:
     try:
-        return kind.from_description(chip, json.loads(description))
+        fields = json.loads(description)
+        return replace(kind.from_description(chip, fields), catalog=str(fields.get("catalog", "")))
     except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
         raise damaged(kind.KIND, "has a description which cannot be understood") from None
 

@@ -9,7 +9,7 @@ from fakeperf.core.rules import Misuse
 from fakeperf.nvidia import rules
 
 MAGIC = b"FAKEPERF"
-VERSION = 1
+VERSION = 2
 MAX_DESCRIPTION = 1 << 22
 HEADER = struct.Struct("<8sHHI16sII")
 """Magic, format version, kind, the size of the description, chip, the description's CRC, and the CRC of all these."""
@@ -42,6 +42,7 @@ def damaged(kind: Kind, how: str) -> BadImage:
 
 
 class Header(NamedTuple):
+    version: int
     kind: Kind
     chip: str
     description_size: int
@@ -63,13 +64,13 @@ def parse_header(data: bytes, expected: Kind | None) -> Header:
     if len(data) < HEADER.size:
         raise BadImage(rules.IMAGE_DAMAGED, f"a {wanted} of only {len(data)} bytes")
     _, version, kind, size, chip, description_crc, crc = HEADER.unpack_from(data)
-    if version > VERSION:
+    if not 1 <= version <= VERSION:
         raise BadImage(rules.IMAGE_DAMAGED, f"a {wanted} of format {version}, and this fakeperf reads up to {VERSION}")
     if crc != zlib.crc32(data[: HEADER.size - 4]) or kind not in list(Kind) or size > MAX_DESCRIPTION:
         raise BadImage(rules.IMAGE_DAMAGED, f"a {wanted} whose header was overwritten")
     if expected not in (None, kind):
         raise BadImage(rules.IMAGE_WRONG_KIND, f"a {Kind(kind)} in place of a {expected}")
-    return Header(Kind(kind), chip.rstrip(b"\0").decode(errors="replace"), size, description_crc)
+    return Header(version, Kind(kind), chip.rstrip(b"\0").decode(errors="replace"), size, description_crc)
 
 
 def read_header(buffer: Buffer, address: int, size: int | None, expected: Kind | None) -> Header:

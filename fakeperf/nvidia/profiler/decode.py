@@ -6,7 +6,7 @@ from fakeperf.core.call import Call
 from fakeperf.core.errors import quote
 from fakeperf.driver.gpu import Gpu
 from fakeperf.driver.ranges import RangePath, spell
-from fakeperf.nvidia.images import CounterData
+from fakeperf.nvidia.images import CounterData, GpuFacts
 from fakeperf.nvidia.images.counter_data import CELL, Rows
 from fakeperf.nvidia.images.range_tree import RangeTree
 from fakeperf.nvidia.profiler import rules
@@ -42,7 +42,7 @@ def decode_pass(call: Call, image: CounterData, ended: EndedPass, gpu: Gpu, own:
     target = np.ix_([row for row in placed if row is not None], columns)
     for part in CELL.names or ():
         rows["cells"][part][target] += ended.cells[part][source]
-    image.units = gpu.device.units
+    image.gpu = GpuFacts.of(gpu.device)
     image.write_tree(tree)
     image.write_rows(0, rows)
 

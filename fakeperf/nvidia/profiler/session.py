@@ -143,7 +143,11 @@ class RangeProfiler(StateMachine[State, Event]):
         rounds, computer, gpu = self._rounds, self._nvidia.computer, self.seat.gpu
         assert rounds is not None
         reading = self._queues.read_pass(self.queue, mid_round=rounds.under_way)
-        position, pushes, chip = rounds.position, reading.ranges.pushes(), self._nvidia.chip_of(gpu)
+        position, pushes, chip = (
+            rounds.position,
+            reading.ranges.pushes(),
+            self._nvidia.chip_of(gpu, rounds.config.catalog),
+        )
         call.detail = f"pass {position.pass_index}, level {position.level}"
         suited = (rounds.config.chip, rounds.config.family) == (chip.name, self._family)
         counters = rounds.config.passes[position.pass_index] if suited else ()

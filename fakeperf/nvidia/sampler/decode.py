@@ -1,4 +1,4 @@
-"""Turns records into the rows of a counter data image."""
+"""Turns records into the rows of a counter data image. Records of several passes meet by trigger count."""
 
 import numpy as np
 
@@ -6,7 +6,7 @@ from fakeperf.core.call import Call
 from fakeperf.driver.ranges import Pushes
 from fakeperf.nvidia import values
 from fakeperf.nvidia.catalog import PLACEHOLDER, Family
-from fakeperf.nvidia.images import CounterData, Mode
+from fakeperf.nvidia.images import CounterData, GpuFacts, Mode
 from fakeperf.nvidia.images.counter_data import Rows
 from fakeperf.nvidia.sampler import rules
 from fakeperf.nvidia.sampler.record_buffer import Run, count, window
@@ -16,41 +16,78 @@ from fakeperf.nvidia.state import Nvidia
 _TRIGGER_MASK = 0xFFFF_FFFF
 
 
-def room_in(image: CounterData) -> int | None:
-    """How many more samples fit; None for any number."""
-    return None if image.shape.mode is Mode.CIRCULAR_SAMPLES and image.capacity else image.capacity - image.num_ranges
+def _already_begun(image: CounterData, runs: list[Run]) -> int:
+    """How many of the first samples have trigger counts that the image has reached."""
+    latest = int(image.rows(image.num_ranges - 1, 1)["trigger"][0]) if image.num_ranges else 0
+    return min(max(latest + 1 - (runs[0].trigger & _TRIGGER_MASK), 0), count(runs)) if runs else 0
+
+
+def room_for(image: CounterData, runs: list[Run]) -> int | None:
+    """How many of these samples fit; None for any number."""
+    if image.shape.mode is Mode.CIRCULAR_SAMPLES and image.capacity:
+        return None
+    return image.capacity - image.num_ranges + _already_begun(image, runs)
 
 
 def store(call: Call, sampler: Sampler, image: CounterData, runs: list[Run], *, zero_start: bool) -> None:
-    """Append samples for which there is room. `zero_start`: the very first has no start time, as with _V3."""
-    latest = int(image.rows(image.num_ranges - 1, 1)["trigger"][0]) if image.num_ranges else 0
-    if runs and (stale := latest + 1 - (runs[0].trigger & _TRIGGER_MASK)) > 0:
-        call.flag(rules.STALE_IMAGE, f"had sample {runs[0].trigger} for an image that holds sample {latest}")
-        runs = window(runs, stale, count(runs))
-    if not (total := count(runs)):
+    """Store samples for which there is room. `zero_start`: the very first has no start time, as with _V3."""
+    nvidia, begun, total = call.process.state(Nvidia), _already_begun(image, runs), count(runs)
+    if not total:
         return
-    rows = _rows(call.process.state(Nvidia), sampler, image, window(runs, total - image.capacity, total))
-    if zero_start:
-        rows["start"][rows["trigger"] == 1] = 0
+    if begun:
+        _join(call, image, _rows(nvidia, sampler, image, window(runs, begun - image.capacity, begun), zero_start))
+    if total > begun:
+        latest = window(runs, max(total - image.capacity, begun), total)
+        _append(image, _rows(nvidia, sampler, image, latest, zero_start), total - begun)
+    image.gpu = GpuFacts.of(sampler.gpu.device)
+    image.save_state()
+
+
+def _join(call: Call, image: CounterData, rows: Rows) -> None:
+    """Add another pass to the samples with the same trigger counts."""
+    held = image.rows(0, image.num_populated)
+    _, slots, joining = np.intersect1d(held["trigger"], rows["trigger"], return_indices=True)
+    missing = (held["cells"]["count"][slots] == 0) & (rows["cells"]["count"][joining] > 0)
+    if not missing.any():
+        latest = held["trigger"][image.num_ranges - 1]
+        call.flag(rules.STALE_IMAGE, f"had sample {rows['trigger'][0]} for an image that holds sample {latest}")
+        return
+    joined = held[slots]
+    joined["cells"][missing] = rows["cells"][joining][missing]
+    joined["start"], joined["end"] = rows["start"][joining], rows["end"][joining]
+    joined["complete"] = _are_complete(image, joined)
+    held[slots] = joined
+    image.write_rows(0, held)
+    if joined["complete"][-1]:
+        image.num_completed = int(slots[-1]) + 1
+
+
+def _append(image: CounterData, rows: Rows, total: int) -> None:
+    """`rows` are the last of `total` samples: a circular image would only overwrite the earlier ones."""
     first = (image.num_ranges + total - len(rows)) % image.capacity
     image.write_rows(first, rows[: image.capacity - first])
     image.write_rows(0, rows[image.capacity - first :])
     wraps, last = divmod(image.num_ranges + total - 1, image.capacity)
     image.num_ranges, image.wraps = last + 1, min(image.wraps + wraps, _TRIGGER_MASK)
-    image.num_completed = image.num_ranges if rows["complete"][-1] else 0
-    image.units = sampler.gpu.device.units
-    image.save_state()
+    if rows["complete"][-1]:
+        image.num_completed = image.num_ranges
+    elif wraps:
+        image.num_completed = 0
 
 
-def _rows(nvidia: Nvidia, sampler: Sampler, image: CounterData, runs: list[Run]) -> Rows:
+def _are_complete(image: CounterData, rows: Rows) -> list[bool]:
+    wanted = [raw != PLACEHOLDER for raw in image.shape.counters]
+    return [bool(counts.all()) for counts in rows["cells"]["count"][:, wanted]]
+
+
+def _rows(nvidia: Nvidia, sampler: Sampler, image: CounterData, runs: list[Run], zero_start: bool) -> Rows:
     samples = [run.part(index, index + 1) for run in runs for index in range(run.length)]
     shape, device = image.shape, sampler.gpu.device
     rows = np.zeros(len(samples), shape.row_type)
     rows["trigger"] = [sample.trigger & _TRIGGER_MASK for sample in samples]
-    rows["start"] = [max(sample.start_ns, 0) for sample in samples]
+    rows["start"] = [0 if zero_start and sample.trigger == 1 else max(sample.start_ns, 0) for sample in samples]
     rows["end"] = [max(sample.first_end_ns, 0) for sample in samples]
-    rows["complete"] = set(shape.counters) <= {*sampler.counters, PLACEHOLDER}
-    shared, chip = [raw for raw in sampler.counters if raw in shape.columns], nvidia.chip_of(sampler.gpu)
+    shared, chip = [raw for raw in sampler.counters if raw in shape.columns], nvidia.chip_of(sampler.gpu, shape.catalog)
     pushes: Pushes = {(f"sample/{sample.trigger}",): 1 for sample in samples}
     durations = np.array([sample.first_end_ns - sample.start_ns for sample in samples], np.float64)
     for (name,), duration in zip(pushes, durations, strict=True):
@@ -58,4 +95,5 @@ def _rows(nvidia: Nvidia, sampler: Sampler, image: CounterData, runs: list[Run])
     rows["cells"][:, [shape.columns[raw] for raw in shared]] = values.collect(
         nvidia.computer.workload, device, chip, Family.GRAPHICS, shared, pushes, durations
     )
+    rows["complete"] = _are_complete(image, rows)
     return rows

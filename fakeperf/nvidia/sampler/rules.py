@@ -18,13 +18,14 @@ RANGE_UNDECODED = Rule(
 )  # fmt: skip
 SEVERAL_PASSES = Rule(
     "NVPW-SAMPLER-SEVERAL-PASSES", WARNING, MEASURED,
-    "The sampler was given a config with more than one pass.",
-    "The real library samples one pass silently: the other counters are NaN and no sample completes.",
-    "Begin the pass group with maxPassCount 1.",
+    "A sampling session ended with some passes of a config never sampled.",
+    "The real library samples one pass at a time: the other counters are NaN and no sample completes.",
+    "Sample each pass in turn into one image, or begin the pass group with maxPassCount 1.",
+    excused_by=("*Sampler_*",),
 )  # fmt: skip
 STALE_IMAGE = Rule(
     "NVPW-SAMPLER-STALE-IMAGE", ERROR, MEASURED,
-    "Samples were decoded into an image that holds later trigger counts.",
+    "Samples were decoded into an image that holds their trigger counts from the same pass.",
     "The real library silently adds nothing.",
-    "Initialize the image again after each SetConfig.",
+    "Initialize the image again before each pass is sampled anew.",
 )  # fmt: skip

@@ -6,10 +6,12 @@ from typing import NamedTuple
 from fakeperf.core.call import Answer, Call
 from fakeperf.core.presets import Preset
 from fakeperf.core.states import Mistake, StateMachine, StateTable
+from fakeperf.driver.clock import Stopwatch
 from fakeperf.driver.gpu import Gpu
 from fakeperf.driver.seat import Seat
 from fakeperf.model.computer import Computer
 from fakeperf.nvidia.dialect import Dialect, Refusal
+from fakeperf.nvidia.images import Config
 from fakeperf.nvidia.profiler.rules import NO_SESSION, SESSION_ALREADY_OPEN, SESSION_LEFT_OPEN
 from fakeperf.nvidia.sampler import rules
 from fakeperf.nvidia.sampler.record_buffer import RecordBuffer, Run
@@ -80,7 +82,7 @@ SAMPLER = StateTable(
 
 
 class Setup(NamedTuple):
-    cpu_triggers: bool = False
+    sources: frozenset[int] = frozenset()
     interval_ns: int = 0
     """0 with no timer."""
     buffer_size: int = 1
@@ -97,6 +99,9 @@ class Sampler(StateMachine[State, Event]):
         self.setup = Setup()
         self._clock = computer.clock
         self._dialect = dialect
+        self._stopwatch = Stopwatch()
+        self._unsampled: dict[Config, set[int]] = {}
+        """The passes of each config that the session has not been set to."""
         self._clear((), 1)
 
     def refuse(self, call: Call, refusal: Refusal) -> Answer:
@@ -107,11 +112,15 @@ class Sampler(StateMachine[State, Event]):
         self.fire(call, Event.BEGIN)
         self.setup, self._seat = setup, Seat(call, self.gpu)
         self._seat.take()
+        self._unsampled = {}
         self._clear((), 1)
         call.begin_session(self, SESSION_LEFT_OPEN, f"a sampling session on the {self.gpu.device.name}")
 
     def end(self, call: Call) -> None:
         self.fire(call, Event.END)
+        for config, passes in self._unsampled.items():
+            if passes:
+                call.flag(rules.SEVERAL_PASSES, f"came with pass {min(passes)} of {len(config.passes)} never sampled")
         call.end_session(self)
         self._seat.release()
 
@@ -119,9 +128,10 @@ class Sampler(StateMachine[State, Event]):
         self.undergo(Event.ABANDON)
         self._seat.release()
 
-    def configure(self, call: Call, counters: tuple[str, ...], record_size: int) -> None:
+    def configure(self, call: Call, config: Config, pass_index: int, record_size: int) -> None:
         self.fire(call, Event.SET_CONFIG)
-        self._clear(counters, record_size)
+        self._unsampled.setdefault(config, set(range(len(config.passes)))).discard(pass_index)
+        self._clear(config.passes[pass_index], record_size)
 
     def _clear(self, counters: tuple[str, ...], record_size: int) -> None:
         self.counters = counters
@@ -144,6 +154,7 @@ class Sampler(StateMachine[State, Event]):
         self.need_device(call)
         self.fire(call, Event.START)
         self._follow_era()
+        self._stopwatch = Stopwatch()
         now = self._clock.now_ns
         self._due_ns, self._last_end_ns = now + self.setup.interval_ns, self._last_end_ns or now
 
@@ -155,10 +166,14 @@ class Sampler(StateMachine[State, Event]):
 
     def trigger(self, call: Call) -> None:
         self.fire(call, Event.TRIGGER)
-        if not self.setup.cpu_triggers:
+        if Source.CPU not in self.setup.sources:
             call.flag(rules.ORDER, "came in a session with no CPU trigger source")
             raise self.refuse(call, Refusal.WRONG_ORDER)
         self.need_device(call)
+        self.end_sample(call)
+
+    def end_sample(self, call: Call) -> None:
+        """For a trigger that has arrived while sampling."""
         self._clock.idle()
         self._catch_up(call)
         self._record(call, max(self._clock.now_ns, self._last_end_ns + _SHORTEST_SAMPLE_NS), 1)
@@ -170,8 +185,8 @@ class Sampler(StateMachine[State, Event]):
         """
         if self.state is State.SAMPLING and self.setup.interval_ns:
             self._follow_era()
-            if kind is None or self._last_poll in (None, kind):
-                self._clock.idle()
+            if (waited_ns := self._stopwatch.lap()) or kind is None or self._last_poll in (None, kind):
+                self._clock.idle(waited_ns)
             self._last_poll = kind
             self._catch_up(call)
 

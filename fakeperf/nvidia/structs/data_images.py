@@ -13,34 +13,26 @@ from fakeperf.nvidia.images import (
 )
 from fakeperf.nvidia.images.access import check_alignment
 from fakeperf.nvidia.profiler import rules
-from fakeperf.nvidia.structs.params import Params, read_struct
+from fakeperf.nvidia.structs.params import Params
 
 _SCRATCH_MARK = b"FAKESCRT"
 
 
-def shape_within(call: Call, limits: Params, family: Family) -> ImageShape:
+def shape_within(call: Call, limits: Params, family: Family, mode: Mode = Mode.RANGES) -> ImageShape:
     prefix = read_description(call, Prefix, limits.pCounterDataPrefix, limits.counterDataPrefixSize)
     ranges, nodes = limits.maxNumRanges, limits.maxNumRangeTreeNodes
-    if nodes < ranges:
+    if nodes < ranges and mode is Mode.RANGES:
         call.flag(rules.FEWER_NODES_THAN_RANGES, f"was given {nodes} nodes for {ranges} ranges")
-    return ImageShape(prefix.chip, prefix.counters, family, Mode.RANGES, ranges, nodes, limits.maxRangeNameLength)
+    room = (ranges, nodes, limits.maxRangeNameLength)
+    return ImageShape(prefix.chip, prefix.counters, family, mode, *room, catalog=prefix.catalog)
 
 
-def _shape_of_options(call: Call, p: Params, options_struct: str, family: Family) -> ImageShape:
-    return shape_within(call, read_struct(call, options_struct, p.pOptions, checks_header=True), family)
-
-
-def calculate_size(call: Call, p: Params, options_struct: str, family: Family) -> None:
-    p.counterDataImageSize = _shape_of_options(call, p, options_struct, family).size
-
-
-def initialize(call: Call, p: Params, options_struct: str, family: Family, *, too_short: int) -> None:
-    shape = _shape_of_options(call, p, options_struct, family)
+def initialize(call: Call, p: Params, shape: ImageShape, *, too_short: int) -> CounterData:
     if p.counterDataImageSize < shape.size:
         message = f"was given {p.counterDataImageSize} bytes for an image of {shape.size}"
         raise call.refuse(shared_rules.BUFFER_SHORT, too_short, message)
     check_alignment(call, p.pCounterDataImage)
-    CounterData.initialize(call.memory, p.pCounterDataImage, shape)
+    return CounterData.initialize(call.memory, p.pCounterDataImage, shape)
 
 
 def _scratch_size(image: CounterData) -> int:

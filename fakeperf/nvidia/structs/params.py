@@ -100,6 +100,12 @@ def read_struct(call: Call, name: str, address: int, *, checks_header: bool = Fa
     return form.params(_read(call, form, address, checks_header)[0])
 
 
+def read_ignoring_header(call: Call, name: str, address: int) -> Params:
+    """An input struct whose structSize and pPriv the real library never looks at."""
+    form = _form(call.surface.abi, name, call.memory.model)
+    return form.params(form.unpack(call.memory.read(address, form.end)))
+
+
 def read_structs(call: Call, name: str, address: int, count: int) -> list[dict[str, Any]]:
     """An input array of structs with the usual header, such as raw metric requests."""
     form = _form(call.surface.abi, name, call.memory.model)

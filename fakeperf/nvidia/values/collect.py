@@ -11,6 +11,7 @@ from fakeperf.model.mixer import Values, keys
 from fakeperf.model.totals import totals
 from fakeperf.model.workload import Workload
 from fakeperf.nvidia.catalog import Chip, Family
+from fakeperf.nvidia.images import GpuFacts
 from fakeperf.nvidia.images.counter_data import CELL, Rows
 from fakeperf.nvidia.values.hardware import Hardware
 from fakeperf.nvidia.values.meanings import Meaning, Meanings, Scale, meanings_of
@@ -32,7 +33,7 @@ _UNUSED = Meaning(None, Scale("gpu", "", 1.0))
 
 
 def meanings_on(device: Device, chip: Chip, family: Family) -> Meanings:
-    return meanings_of(chip.metrics(family), Hardware.of(chip.name, device.units))
+    return meanings_of(chip.metrics(family), Hardware.of(GpuFacts.of(device)))
 
 
 def collect(

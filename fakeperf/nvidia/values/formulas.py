@@ -209,7 +209,7 @@ class _Compiler:
                 # Reads and writes share the DRAM's peak.
                 groups.setdefault("dram" if meanings.raws[raw].scale.unit == "dram" else raw, []).append(raw)
             parts = [self._utilization(request, raws) for raws in groups.values()]
-        return lambda readings: _highest([part(readings) for part in parts])
+        return lambda readings: highest([part(readings) for part in parts])
 
     def _utilization(self, request: Request, raws: list[str]) -> Formula:
         """Some raw counters as a percentage of their peak, for a throughput that does not list its parts."""
@@ -221,5 +221,5 @@ class _Compiler:
         return lambda readings: 100 * divide(value(readings), peak * cycles(readings))
 
 
-def _highest(values: list[float]) -> float:
+def highest(values: list[float]) -> float:
     return math.nan if any(map(math.isnan, values)) else max(values, default=0.0)

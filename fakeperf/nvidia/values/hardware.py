@@ -1,15 +1,15 @@
 """How many of each unit a GPU has, and how fast they run."""
 
-from collections.abc import Mapping
 from typing import NamedTuple, Self
 
-from fakeperf.driver.nvidia_devices import NVIDIA_DEVICES
+from fakeperf.driver.cards import DEVICES
+from fakeperf.nvidia.catalog import Chip
+from fakeperf.nvidia.images.gpu_facts import UNITS, GpuFacts
 
 _COUNTED_AS = {
     "idc": "tpc", "vaf": "tpc", "dramc": "dram", "fbp": "fbpa",
     "crop": "gpc", "zrop": "gpc", "prop": "gpc", "raster": "gpc", "pes": "gpc", "vpc": "gpc",
 }  # fmt: skip
-_DEVICES = {device.chip: device for device in NVIDIA_DEVICES}
 
 
 class Hardware(NamedTuple):
@@ -22,14 +22,20 @@ class Hardware(NamedTuple):
     """For one channel."""
 
     @classmethod
-    def of(cls, chip: str, units: Mapping[str, int]) -> Self:
-        if not any(units.values()):
+    def of(cls, gpu: GpuFacts) -> Self:
+        if not any(gpu.counts):
             return cls()
-        counts = tuple(sorted(units.items()))
-        if (device := _DEVICES.get(chip)) is None:
-            return cls(counts)
-        width = round(1000 * device.bytes_per_ns / (device.units["dram"] * device.memory_mhz))
-        return cls(counts, device.core_mhz, device.memory_mhz, width)
+        counts = dict(zip(UNITS, gpu.counts, strict=True))
+        if not gpu.core_mhz * gpu.memory_mhz * counts["dram"]:
+            return cls(tuple(sorted(counts.items())))
+        width = max(round(1000 * gpu.bytes_per_ns / (counts["dram"] * gpu.memory_mhz)), 1)
+        return cls(tuple(sorted(counts.items())), gpu.core_mhz, gpu.memory_mhz, width)
+
+    @classmethod
+    def of_full_chip(cls, chip: Chip) -> Self:
+        """With the speeds of its first card. A catalog with no counts of its own has that card's too."""
+        card = next((cls.of(GpuFacts.of(device)) for device in DEVICES.values() if device.chip == chip.name), cls())
+        return card._replace(counts=tuple(sorted(chip.instances.items())) or card.counts)
 
     def instances(self, unit: str) -> int:
         counts = dict(self.counts)

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Sequence
 from copy import deepcopy
-from functools import cached_property
 
 import numpy as np
 
@@ -11,35 +10,24 @@ from fakeperf.driver.ranges import Pushes, RangePath, spell
 from fakeperf.model import api
 from fakeperf.model.computer import Computer
 from fakeperf.model.workload import Pin, Workload
-from fakeperf.nvidia.catalog import Catalogs, Chip, Family, Metrics, MetricType, Request
+from fakeperf.nvidia.catalog import Chip, Family, Metrics, Request
+from fakeperf.nvidia.other_versions import versions_with_metric
 from fakeperf.nvidia.values.collect import collect, meanings_on
 from fakeperf.nvidia.values.describe import describe, spell_units
 from fakeperf.nvidia.values.formulas import Readings, UserData, formula
 
-_USUAL_SUFFIX = {
-    MetricType.COUNTER: ".sum",
-    MetricType.RATIO: ".pct",
-    MetricType.THROUGHPUT: ".avg.pct_of_peak_sustained_elapsed",
-}
-
 
 def usual_names(metrics: Metrics) -> list[str]:
-    """Each metric with the rollup or submetric that people read most."""
-    return [name + suffix for kind, suffix in _USUAL_SUFFIX.items() for name in metrics.names(kind)]
+    return list(map(metrics.spell, metrics.usual_requests()))
 
 
 class NvpwMetrics(api.MetricView):
-    def __init__(self, computer: Computer, device: Device, family: Family) -> None:
+    def __init__(self, computer: Computer, device: Device, chip: Chip, family: Family) -> None:
         self.label = f"nvpw-{family}"
         self._computer = computer
         self._device = device
+        self._chip = chip
         self._family = family
-
-    @cached_property
-    def _chip(self) -> Chip:
-        chip = Catalogs(self._computer.settings.catalogs).chip(self._device.chip)
-        assert chip, "every device's chip is shipped"
-        return chip
 
     @property
     def _metrics(self) -> Metrics:
@@ -55,6 +43,9 @@ class NvpwMetrics(api.MetricView):
 
     def knows(self, metric: str) -> bool:
         return self._metrics.parse(metric) is not None
+
+    def known_elsewhere(self, metric: str) -> str:
+        return versions_with_metric(self._chip, self._family, metric)
 
     def describe(self, metric: str) -> api.MetricInfo:
         metrics, request = self._metrics, self._request(metric)

@@ -37,12 +37,13 @@ def report(data: bytes, catalogs: Catalogs, metrics: Sequence[str] = ()) -> dict
     header, saved = parse_header(data, None), _Saved(data)
     summary = {"kind": str(header.kind), "chip": header.chip}
     if header.kind in _DESCRIBED:
-        return summary | _DESCRIBED[header.kind].read(saved, 0, len(data)).description()
+        described = _DESCRIBED[header.kind].read(saved, 0, len(data))
+        return summary | ({"catalog": described.catalog} if described.catalog else {}) | described.description()
     image = CounterData.open(saved, 0, len(data))
-    shape, chip = image.shape, catalogs.chip(header.chip)
+    shape, chip = image.shape, catalogs.chip_of_image(header.chip, image.shape.catalog)
     if chip is None or not chip.has_evaluator(shape.family):
         raise SettingError(f"its chip {header.chip!r} has no catalog here; give --catalogs")
-    meanings = meanings_of(chip.metrics(shape.family), Hardware.of(chip.name, image.units))
+    meanings = meanings_of(chip.metrics(shape.family), Hardware.of(image.gpu))
     requests = _requests(meanings.metrics, metrics, {*shape.counters})
     formulas = {name: formula(meanings, request) for name, request in requests.items()}
     rows = image.rows(0, image.num_populated)
@@ -50,7 +51,7 @@ def report(data: bytes, catalogs: Catalogs, metrics: Sequence[str] = ()) -> dict
     for index, (label, cells) in enumerate(zip(_labels(image, rows), rows["cells"], strict=True)):
         readings = Readings.of(shape.counters, cells, UserData())
         ranges.append({"index": index, **label, "values": {name: read(readings) for name, read in formulas.items()}})
-    return summary | {"family": shape.family, "mode": shape.mode, "ranges": ranges}
+    return summary | {"catalog": chip.catalog, "family": shape.family, "mode": shape.mode, "ranges": ranges}
 
 
 def _requests(metrics: Metrics, names: Sequence[str], present: set[str]) -> dict[str, Request]:

@@ -21,7 +21,7 @@ def set_objects(context: Context, call: Call, count: int = 1) -> None:
     if count < 1:
         raise refuse(call, rules.INVALID_PARAMETER, f"was asked for {count} objects")
     context.object_count = bounded("the number of objects", count)
-    context.results = Results()
+    context.results, context.sample = Results(), None
 
 
 @nvpm_call("BeginExperiment")
@@ -33,7 +33,7 @@ def begin_experiment(context: Context, call: Call, output: int) -> None:
     if not context.enabled:
         call.flag(rules.NO_COUNTERS, "began an experiment that collects nothing")
     context.fire(call, Event.BEGIN_EXPERIMENT)
-    context.experiment = experiment
+    context.experiment, context.sample = experiment, None
     context.results = Results(tuple(context.enabled), context.object_count, complete=False)
     context.hold_counters(call)
 
@@ -62,6 +62,7 @@ def _publish(context: Context, call: Call) -> None:
         results.polls_left = late.options["polls"]
     results.overflowed = overflows(context, call)
     results.drawn, results.complete = dict(drawn), True
+    context.sample = None
 
 
 def overflows(context: Context, call: Call) -> bool:

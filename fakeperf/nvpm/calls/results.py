@@ -6,18 +6,25 @@ from fakeperf.nvpm import rules
 from fakeperf.nvpm.calls.counters import named, numbered
 from fakeperf.nvpm.calls.experiments import require_object
 from fakeperf.nvpm.calls.selection import require_enabled
-from fakeperf.nvpm.catalog import Counter
-from fakeperf.nvpm.context import Context
+from fakeperf.nvpm.catalog import Counter, Kind
+from fakeperf.nvpm.context import Context, Results
 from fakeperf.nvpm.registry import nvpm_call
 from fakeperf.nvpm.states import Event
 from fakeperf.nvpm.status import answer, refuse
+from fakeperf.nvpm.tables import TABLE
 from fakeperf.nvpm.values.readings import Reading, Subject
 
 
+def _results_with(context: Context, counter: Counter, number: int) -> Results:
+    """The later of the sample and the experiment, except for what only an experiment has."""
+    only_experiment = counter in context.results.counters and (counter.kind is Kind.SIMEXP or number > 0)
+    return context.sample if context.sample and not only_experiment else context.results
+
+
 def _read(context: Context, call: Call, counter: Counter, number: int) -> Reading:
-    context.check(call, Event.READ)
+    results = _results_with(context, counter, number)
+    context.check(call, Event.READ_SAMPLE if results is context.sample else Event.READ)
     require_enabled(context, call, counter)
-    results = context.results
     if counter not in results.counters:
         raise refuse(call, rules.EXPERIMENT_NOT_RUN, f"was asked for {quote(counter.name)} before it was collected")
     if not results.complete:
@@ -34,6 +41,13 @@ def _read(context: Context, call: Call, counter: Counter, number: int) -> Readin
     return results.readings.get(number, {}).get(counter, Reading())
 
 
+def _require_type(context: Context, call: Call, counter: Counter, *, as_float: bool) -> None:
+    """Only the table interface has doubles."""
+    if context.catalog.generation == TABLE and counter.is_hit_rate != as_float:
+        actual = "a double" if counter.is_hit_rate else "an integer"
+        raise refuse(call, rules.WRONG_VALUE_TYPE, f"was asked for {quote(counter.name)}, which is {actual}")
+
+
 def _write(call: Call, reading: Reading, value: int, cycles: int, *, as_float: bool = False) -> None:
     call.memory.write_value(value, *(("d", reading.value) if as_float else ("Q", reading.integer)))
     call.memory.write_value(cycles, "Q", reading.cycles)
@@ -41,12 +55,16 @@ def _write(call: Call, reading: Reading, value: int, cycles: int, *, as_float: b
 
 @nvpm_call("GetCounterValue")
 def get_value(context: Context, call: Call, counter: int, number: int, value: int, cycles: int) -> None:
-    _write(call, _read(context, call, numbered(call, context.catalog, counter), number), value, cycles)
+    found = numbered(call, context.catalog, counter)
+    _require_type(context, call, found, as_float=False)
+    _write(call, _read(context, call, found, number), value, cycles)
 
 
 @nvpm_call("GetCounterValueByName")
 def get_value_by_name(context: Context, call: Call, name: int, number: int, value: int, cycles: int) -> None:
-    _write(call, _read(context, call, named(call, context.catalog, name), number), value, cycles)
+    found = named(call, context.catalog, name)
+    _require_type(context, call, found, as_float=False)
+    _write(call, _read(context, call, found, number), value, cycles)
 
 
 @nvpm_call(table="GetCounterValueUint64")
@@ -55,9 +73,7 @@ def get_typed_value(
     context: Context, call: Call, counter: int, number: int, value: int, cycles: int, overflow: int
 ) -> None:
     found, as_float = numbered(call, context.catalog, counter), call.function.endswith("Float64")
-    if found.is_hit_rate != as_float:
-        actual = "a double" if found.is_hit_rate else "an integer"
-        raise refuse(call, rules.WRONG_VALUE_TYPE, f"was asked for {quote(found.name)}, which is {actual}")
+    _require_type(context, call, found, as_float=as_float)
     _write(call, _read(context, call, found, number), value, cycles, as_float=as_float)
     if overflow:
-        call.memory.write_value(overflow, "B", context.results.overflowed)
+        call.memory.write_value(overflow, "B", _results_with(context, found, number).overflowed)

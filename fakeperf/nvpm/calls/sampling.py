@@ -59,7 +59,7 @@ def _table_row(
 ) -> bytes:
     is_float = counter.is_hit_rate and version >= _TABLE_VERSIONS[1]
     bits = int.from_bytes(struct.pack("<d", reading.value), "little") if is_float else reading.integer
-    flags = _OVERFLOWED * context.results.overflowed | _UPDATED * updated | _FLOAT64 * is_float
+    flags = _OVERFLOWED * bool(context.sample and context.sample.overflowed) | _UPDATED * updated | _FLOAT64 * is_float
     return layout.codec.pack(version, counter.number, bits, reading.cycles, flags)
 
 
@@ -84,13 +84,14 @@ def _take(context: Context, call: Call, array: int, count: int) -> Iterator[tupl
     if array or count or context.catalog.generation != TABLE:
         _update(context, call)
     for counter in context.enabled[:room]:
-        readings = context.results.readings[0]
+        readings = context.sample.readings[0] if context.sample else {}
         yield counter, readings.get(counter, Reading()), counter in readings
 
 
 def _update(context: Context, call: Call) -> None:
     computer = context.computer
-    if skipped := next((counter for counter in context.enabled if counter.kind is Kind.SIMEXP), None):
+    uncollected = (counter for counter in context.enabled if counter not in context.results.counters)
+    if skipped := next((counter for counter in uncollected if counter.kind is Kind.SIMEXP), None):
         call.flag(rules.EXPERIMENT_COUNTER_SAMPLED, f"cannot collect {quote(skipped.name)}")
     computer.clock.idle()
     elapsed_ns, readings = context.interval_ns, {}
@@ -101,7 +102,7 @@ def _update(context: Context, call: Call) -> None:
         readings = subject.collect([counter for counter in context.enabled if counter.kind is not Kind.SIMEXP])
         computer.script.note_interval(name, elapsed_ns)
     context.restart_interval()
-    context.results = Results(tuple(context.enabled), readings={0: readings}, overflowed=overflows(context, call))
+    context.sample = Results(tuple(context.enabled), readings={0: readings}, overflowed=overflows(context, call))
 
 
 def _stalled(context: Context) -> bool:

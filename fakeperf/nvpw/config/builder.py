@@ -52,7 +52,8 @@ def destroy(nvpw: Nvpw, call: Call, p: Params) -> None:
 
 @handles("NVPW_CounterDataBuilder_AddMetrics", takes=OLDER_PARAMS)
 def add_metrics(nvpw: Nvpw, call: Call, p: Params) -> None:
-    _builder(call, p).add(call, read_metric_requests(call, p), Status.SUCCESS)
+    if_unknown = Status.ERROR if nvpw.nvidia.quirks.builder_refuses_unknown else Status.SUCCESS
+    _builder(call, p).add(call, read_metric_requests(call, p), if_unknown)
 
 
 @handles("NVPW_CounterDataBuilder_AddRawCounters")
@@ -63,4 +64,4 @@ def add_raw_counters(nvpw: Nvpw, call: Call, p: Params) -> None:
 @handles("NVPW_CounterDataBuilder_GetCounterDataPrefix", takes=OLDER_PARAMS)
 def get_counter_data_prefix(nvpw: Nvpw, call: Call, p: Params) -> None:
     builder = _builder(call, p)
-    copy_out(call, p, Prefix(builder.chip.name, builder.counters).to_bytes())
+    copy_out(call, p, Prefix(builder.chip.name, builder.counters, catalog=builder.chip.catalog).to_bytes())

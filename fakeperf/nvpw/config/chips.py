@@ -4,6 +4,7 @@ from fakeperf.core.call import Answer, Call
 from fakeperf.nvidia import rules
 from fakeperf.nvidia.catalog import Chip, Family
 from fakeperf.nvidia.images import Availability, read_description
+from fakeperf.nvidia.other_versions import note_unknown_chip
 from fakeperf.nvidia.state import Nvidia
 from fakeperf.nvidia.structs.params import OLDER_PARAMS, Params
 from fakeperf.nvpw.library import Nvpw
@@ -18,8 +19,7 @@ def get_supported_chip_names(nvpw: Nvpw, call: Call, p: Params) -> None:
 
 @handles("NVPW_RawCounterConfig_GetSupportedChipNames")
 def get_chip_names_with_domains(nvpw: Nvpw, call: Call, p: Params) -> None:
-    chips = map(nvpw.catalogs.chip, nvpw.catalogs.chip_names)
-    _list_chips(call, p, [chip.name for chip in chips if chip and chip.has_domains(Family.GRAPHICS)])
+    _list_chips(call, p, [chip.name for chip in nvpw.catalogs.chips if chip.has_domains(Family.GRAPHICS)])
 
 
 def _list_chips(call: Call, p: Params, names: list[str]) -> None:
@@ -35,6 +35,7 @@ def chosen_chip(nvpw: Nvpw, call: Call, p: Params) -> Chip:
         name = call.memory.text(p.pChipName)
     call.detail = name
     if (chip := nvpw.catalogs.chip(name)) is None:
+        note_unknown_chip(call, name)
         raise Answer(Status.INVALID_ARGUMENT)
     if availability:
         check_availability(call, chip, availability)

@@ -14,7 +14,7 @@ from fakeperf.nvpw.status import Status
 
 def _sized_image(nvpw: Nvpw, call: Call, p: Params) -> tuple[Config, Chip]:
     config = read_description(call, Config, p.pConfig, p.configSize)
-    if (chip := nvpw.catalogs.chip(config.chip)) is None:
+    if (chip := nvpw.catalogs.chip_of_image(config.chip, config.catalog)) is None:
         raise Answer(Status.UNSUPPORTED_GPU)
     return config, chip
 

@@ -8,7 +8,7 @@ from fakeperf.nvidia.structs.params import Params
 from fakeperf.nvpw.config import rules, unschedulable
 from fakeperf.nvpw.config.chips import check_availability, chosen_chip
 from fakeperf.nvpw.config.common import chosen_activity, serve_image
-from fakeperf.nvpw.config.domain_groups import RawCounterConfig
+from fakeperf.nvpw.config.domain_groups import RawCounterConfig, Wish
 from fakeperf.nvpw.config.domains import NO_DOMAIN, describe, is_singular
 from fakeperf.nvpw.config.listing import fill
 from fakeperf.nvpw.config.requests import RawRequest, explain_unknown, read_counter_requests
@@ -17,7 +17,7 @@ from fakeperf.nvpw.library import Flavour, Nvpw, flavour_of
 from fakeperf.nvpw.registry import handles
 from fakeperf.nvpw.status import Status
 
-_APPROXIMATE = "Pass counts come from a model of the real scheduler, and do not depend on the domain asked for."
+_APPROXIMATE = "Pass counts come from a model of the real scheduler."
 
 
 def _config(call: Call, p: Params) -> RawCounterConfig:
@@ -155,15 +155,16 @@ def _requests(call: Call, p: Params, config: RawCounterConfig, event: GroupEvent
     return requests
 
 
-def _domain_for(config: RawCounterConfig, request: RawRequest) -> int | None:
-    """The open domain that would collect it."""
+def _wish(config: RawCounterConfig, request: RawRequest) -> Wish | None:
+    """With the open domain that would collect it, if there is one."""
     candidates = config.open_supported(request.name) if request.name in config.raw else []
-    return next((domain for domain in candidates if request.domain in (NO_DOMAIN, domain)), None)
+    domain = next((domain for domain in candidates if request.domain in (NO_DOMAIN, domain)), None)
+    return None if domain is None else Wish(config.raw.position(request.name), domain, request.domain != NO_DOMAIN)
 
 
-def _require_domain(call: Call, config: RawCounterConfig, request: RawRequest) -> int:
-    if (domain := _domain_for(config, request)) is not None:
-        return domain
+def _required_wish(call: Call, config: RawCounterConfig, request: RawRequest) -> Wish:
+    if wish := _wish(config, request):
+        return wish
     if request.name not in config.raw:
         message = f"was given {explain_unknown(request.name, config.chip)}"
         raise call.refuse(rules.CONFIG_UNKNOWN_COUNTER, Status.INVALID_ARGUMENT, message)
@@ -177,11 +178,11 @@ def _require_domain(call: Call, config: RawCounterConfig, request: RawRequest) -
 def add_raw_counters(nvpw: Nvpw, call: Call, p: Params) -> None:
     config = _config(call, p)
     requests = _requests(call, p, config, GroupEvent.ADD)
-    domains = [_require_domain(call, config, request) for request in requests]
+    wishes = [_required_wish(call, config, request) for request in requests]
     names = [request.name for request in requests]
     if unschedulable.strikes(nvpw, call, config.chip, config.family, names):
         raise Answer(Status.ERROR)
-    config.add(names, domains)
+    config.add(wishes)
 
 
 @handles("NVPW_RawCounterConfig_AreRawCountersSchedulable", note=_APPROXIMATE)
@@ -189,10 +190,14 @@ def are_raw_counters_schedulable(nvpw: Nvpw, call: Call, p: Params) -> None:
     config = _config(call, p)
     requests = _requests(call, p, config, GroupEvent.QUERY)
     names = [request.name for request in requests]
+    wishes = [wish for request in requests if (wish := _wish(config, request))]
     p.schedulable = (
-        all(_domain_for(config, request) is not None for request in requests)
+        len(wishes) == len(requests)
         and not unschedulable.strikes(nvpw, call, config.chip, config.family, names)
-        and not (p.disallowAddingExtraPasses and config.count(config.placed(names)) > config.count(config.open))
+        and not (
+            p.disallowAddingExtraPasses
+            and config.count(config.granted(config.open, wishes)) > config.count(config.open)
+        )
     )
 
 

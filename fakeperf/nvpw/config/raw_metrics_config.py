@@ -34,7 +34,8 @@ class RawMetricsConfig(Schedule):
         if unschedulable.strikes(nvpw, call, self.chip, self.family, names):
             return None
         passes = self.placed(names)
-        return None if 0 < self.max_passes < self.count(passes) else passes
+        counted = self.open if nvpw.nvidia.quirks.limit_checked_first else passes
+        return None if 0 < self.max_passes < self.count(counted) else passes
 
 
 def _config(call: Call, p: Params) -> RawMetricsConfig:
@@ -144,4 +145,4 @@ def get_config_image(nvpw: Nvpw, call: Call, p: Params) -> None:
 def get_num_passes(nvpw: Nvpw, call: Call, p: Params) -> None:
     config = _config(call, p)
     p.numPipelinedPasses = 0
-    p.numPasses = p.numIsolatedPasses = config.count(config.open)
+    p.numPasses = p.numIsolatedPasses = max(len(config.ended + config.open), nvpw.nvidia.quirks.fewest_passes)

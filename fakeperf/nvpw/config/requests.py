@@ -6,6 +6,7 @@ from fakeperf.core.call import Call
 from fakeperf.core.errors import quote
 from fakeperf.nvidia import rules
 from fakeperf.nvidia.catalog import Chip, Family
+from fakeperf.nvidia.other_versions import versions_with_raw_counter
 from fakeperf.nvidia.structs.params import Params, read_structs
 from fakeperf.nvpw.status import Status
 
@@ -50,4 +51,6 @@ def explain_unknown(name: str, chip: Chip) -> str:
             return f"{quote(name)}, a raw counter that {chip.name} has only for {family} APIs"
         if chip.has_evaluator(family) and chip.metrics(family).find(name):
             return f"the metric name {quote(name)} in place of its raw dependencies"
+    if others := versions_with_raw_counter(chip, name):
+        return f"{quote(name)}, a raw counter that on {chip.name} is known only to {others}"
     return f"{quote(name)}, which is no raw counter of {chip.name}"

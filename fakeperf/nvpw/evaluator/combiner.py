@@ -49,6 +49,9 @@ def create_range(nvpw: Nvpw, call: Call, p: Params) -> None:
     """Like the real library, this answers with the place of the range's tree node, and not with its range index."""
     image = _destination(call, p)
     names = call.memory.texts(p.ppDescriptions, bounded("the depth of ranges", p.numDescriptions, MAX_DEPTH))
+    if image.shape.mode is not Mode.RANGES:
+        p.rangeIndexDst = _create_unnamed(call, image)
+        return
     if not names:
         raise call.refuse(shared_rules.BAD_VALUE, Status.INVALID_ARGUMENT, "was given no names")
     call.detail, tree = "/".join(names), image.tree()
@@ -60,6 +63,14 @@ def create_range(nvpw: Nvpw, call: Call, p: Params) -> None:
     if row is None:
         raise call.refuse(IMAGE_FULL, Status.ERROR, f"found no room for {quote(call.detail)}")
     p.rangeIndexDst = node
+
+
+def _create_unnamed(call: Call, image: CounterData) -> int:
+    if image.num_populated == image.capacity:
+        raise call.refuse(IMAGE_FULL, Status.ERROR, f"found all {image.capacity} ranges in use")
+    image.num_ranges += 1
+    image.save_state()
+    return image.num_ranges - 1
 
 
 def _row_of(call: Call, image: CounterData, node: int) -> int | None:
@@ -99,7 +110,7 @@ def _combine(call: Call, p: Params, arithmetic: Arithmetic) -> None:
             cells[part][columns], cells["count"][columns] = result
     target.write_rows(into, rows)
     if shared:
-        target.units = source.units
+        target.gpu = source.gpu
         target.save_state()
 
 

@@ -8,6 +8,7 @@ from fakeperf.nvidia.catalog import Chip, Family, MetricType, Request, Rollup, S
 from fakeperf.nvidia.evaluator import rules
 from fakeperf.nvidia.evaluator.evaluation import Evaluation, nothing_selected
 from fakeperf.nvidia.images import open_counter_data
+from fakeperf.nvidia.other_versions import note_unknown_metric
 from fakeperf.nvidia.structs.params import OLDER_PARAMS, Params
 from fakeperf.nvidia.values import Hardware, UserData
 from fakeperf.nvidia.values.describe import describe, spell_units
@@ -28,7 +29,7 @@ class MetricsContext(Evaluation):
     def __init__(self, chip: Chip, family: Family) -> None:
         super().__init__(chip, family)
         self.lists = {name: NameList() for name in _LISTS}
-        self.selection = nothing_selected(Hardware.of(chip.name, chip.instances))
+        self.selection = nothing_selected(self.metrics, Hardware.of_full_chip(chip))
 
 
 def _context(call: Call, p: Params) -> MetricsContext:
@@ -139,8 +140,9 @@ def list_constituents(nvpw: Nvpw, call: Call, p: Params) -> None:
     p.ppSubThroughputNames = call.memory.constant_texts([throughputs[index] for index in metric.sub_throughputs])
 
 
-def _parse(context: MetricsContext, name: str) -> tuple[Request, bool]:
+def _parse(call: Call, context: MetricsContext, name: str) -> tuple[Request, bool]:
     if (parsed := legacy_names.parse(context.metrics, name)) is None:
+        note_unknown_metric(call, context.chip, context.family, name)
         raise Answer(Status.ERROR)
     return parsed
 
@@ -151,7 +153,7 @@ def _parse(context: MetricsContext, name: str) -> tuple[Request, bool]:
 def get_properties(nvpw: Nvpw, call: Call, p: Params) -> None:
     context, memory = _context(call, p), call.memory
     _list(call, context).check(call, ListEvent.BEGIN)
-    metrics, (request, burst) = context.metrics, _parse(context, memory.text(p.pMetricName))
+    metrics, (request, burst) = context.metrics, _parse(call, context, memory.text(p.pMetricName))
     required, optional = metrics.dependencies(request)
     _, p.ppRawMetricDependencies = _begin(call, context, required)
     p.ppOptionalRawMetricDependencies = memory.constant_texts(optional)
@@ -187,7 +189,7 @@ def set_user_data(nvpw: Nvpw, call: Call, p: Params) -> None:
 @handles("NVPW_MetricsContext_EvaluateToGpuValues", takes=OLDER_PARAMS)
 def evaluate(nvpw: Nvpw, call: Call, p: Params) -> None:
     context = _context(call, p)
-    requests = [_parse(context, name) for name in call.memory.texts(p.ppMetricNames, p.numMetrics)]
+    requests = [_parse(call, context, name) for name in call.memory.texts(p.ppMetricNames, p.numMetrics)]
     values = context.evaluate(call, context.selection, requests)
     if not context.selection.exists and any(map(math.isnan, values)):
         call.flag(rules.NOT_COLLECTED, "had no range from SetCounterData to evaluate")

@@ -7,6 +7,7 @@ from fakeperf.nvidia.catalog import Chip, Family
 from fakeperf.nvidia.evaluator import rules
 from fakeperf.nvidia.evaluator.evaluation import Evaluation
 from fakeperf.nvidia.images import Availability, open_counter_data, read_description
+from fakeperf.nvidia.other_versions import note_unknown_chip
 from fakeperf.nvidia.structs.params import Params
 from fakeperf.nvidia.values import UserData
 from fakeperf.nvpw.config.chips import check_availability
@@ -49,6 +50,8 @@ def _chip(nvpw: Nvpw, call: Call, p: Params) -> Chip:
         raise call.refuse(NULL_POINTER, Status.INVALID_ARGUMENT, "was given neither a chip's name nor an image")
     call.detail = name
     chip = nvpw.catalogs.chip(name)
+    if chip is None:
+        note_unknown_chip(call, name)
     if chip is None or not chip.has_evaluator(flavour_of(call.function).family):
         raise Answer(Status.UNSUPPORTED_GPU)
     if availability:

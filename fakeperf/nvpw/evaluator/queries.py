@@ -6,10 +6,12 @@ from fakeperf.core.call import Answer, Call
 from fakeperf.nvidia import rules as shared_rules
 from fakeperf.nvidia.catalog import SUBMETRICS, Metric, MetricType
 from fakeperf.nvidia.evaluator import rules
+from fakeperf.nvidia.other_versions import note_unknown_metric
 from fakeperf.nvidia.structs.params import Params
 from fakeperf.nvidia.values.describe import describe
-from fakeperf.nvpw.evaluator.lifecycle import evaluator_of
+from fakeperf.nvpw.evaluator.lifecycle import MetricsEvaluator, evaluator_of
 from fakeperf.nvpw.evaluator.requests import element_layout, metric_type, read_request, read_requests, write_request
+from fakeperf.nvpw.evaluator.states import UserEvent
 from fakeperf.nvpw.library import Nvpw
 from fakeperf.nvpw.registry import handles
 from fakeperf.nvpw.status import Status
@@ -25,24 +27,31 @@ def list_names(call: Call, p: Params, names: Sequence[str]) -> None:
 
 @handles("NVPW_MetricsEvaluator_GetMetricNames")
 def get_metric_names(nvpw: Nvpw, call: Call, p: Params) -> None:
-    list_names(call, p, evaluator_of(call, p).metrics.names(metric_type(call, p.metricType)))
+    list_names(call, p, evaluator_of(call, p).predefined.names(metric_type(call, p.metricType)))
+
+
+def _unknown_name(call: Call, evaluator: MetricsEvaluator) -> Answer:
+    if any(call.detail.startswith(f"{name}.") or call.detail == name for name in evaluator.user_metrics.defined):
+        evaluator.user_metrics.fire(call, UserEvent.USE)
+    note_unknown_metric(call, evaluator.chip, evaluator.family, call.detail)
+    return Answer(Status.INVALID_ARGUMENT)
 
 
 @handles("NVPW_MetricsEvaluator_GetMetricTypeAndIndex")
 def get_type_and_index(nvpw: Nvpw, call: Call, p: Params) -> None:
-    metrics = evaluator_of(call, p).metrics
+    evaluator = evaluator_of(call, p)
     call.detail = call.memory.text(p.pMetricName)
-    if (found := metrics.find(call.detail)) is None:
-        raise Answer(Status.INVALID_ARGUMENT)
+    if (found := evaluator.metrics.find(call.detail)) is None:
+        raise _unknown_name(call, evaluator)
     p.metricType, p.metricIndex = found
 
 
 @handles("NVPW_MetricsEvaluator_ConvertMetricNameToMetricEvalRequest")
 def convert_name(nvpw: Nvpw, call: Call, p: Params) -> None:
-    metrics = evaluator_of(call, p).metrics
+    evaluator = evaluator_of(call, p)
     call.detail = call.memory.text(p.pMetricName)
-    if (request := metrics.parse(call.detail)) is None:
-        raise Answer(Status.INVALID_ARGUMENT)
+    if (request := evaluator.metrics.parse(call.detail)) is None:
+        raise _unknown_name(call, evaluator)
     write_request(call, p, request)
 
 
@@ -51,7 +60,8 @@ def _properties(call: Call, p: Params, kind: MetricType, index: int) -> Metric:
     if index >= (count := len(metrics.names(kind))):
         raise call.refuse(rules.BAD_REQUEST, Status.INVALID_ARGUMENT, f"was given index {index} of {count} metrics")
     metric = metrics.metric(kind, index)
-    p.pDescription, p.hwUnit = call.memory.constant_text(describe(metrics, kind, index)), metric.hw_unit
+    words = metric.description or describe(metrics, kind, index)
+    p.pDescription, p.hwUnit = call.memory.constant_text(words), metric.hw_unit
     return metric
 
 

@@ -4,6 +4,7 @@ from enum import Enum
 
 from fakeperf.core.states import Mistake, StateMachine, StateTable
 from fakeperf.nvidia.evaluator import rules
+from fakeperf.nvidia.user_metrics.script import Names
 from fakeperf.nvpw.status import Status
 
 
@@ -34,20 +35,40 @@ class NameList(StateMachine[Listing, ListEvent]):
 
 class UserState(Enum):
     UNINITIALIZED = "uninitialized"
-    INITIALIZED = "initialized"
+    COMMITTED = "committed"
+    STAGED = "staged"
 
 
 class UserEvent(Enum):
     INITIALIZE = "Initialize"
-    DEFINE = "running or committing scripts"
+    EXECUTE = "a script"
+    COMMIT = "Commit"
+    USE = "listing or naming them"
 
 
 class UserMetrics(StateMachine[UserState, UserEvent]):
     table = StateTable(
         "user-defined metrics",
         {
-            UserState.UNINITIALIZED: {UserEvent.INITIALIZE: UserState.INITIALIZED},
-            UserState.INITIALIZED: {UserEvent.DEFINE: UserState.INITIALIZED},
+            UserState.UNINITIALIZED: {
+                UserEvent.INITIALIZE: UserState.COMMITTED,
+                UserEvent.USE: UserState.UNINITIALIZED,
+            },
+            UserState.COMMITTED: {
+                UserEvent.EXECUTE: UserState.STAGED,
+                UserEvent.COMMIT: UserState.COMMITTED,
+                UserEvent.USE: UserState.COMMITTED,
+            },
+            UserState.STAGED: {UserEvent.EXECUTE: UserState.STAGED, UserEvent.COMMIT: UserState.COMMITTED},
         },
-        [Mistake(rules.USER_METRICS_ORDER, refusal=Status.INVALID_OBJECT_STATE)],
+        [
+            Mistake(rules.USER_METRICS_ORDER, [UserEvent.USE]),
+            Mistake(rules.USER_METRICS_ORDER, refusal=Status.INVALID_OBJECT_STATE),
+        ],
     )
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.defined: Names = {}
+        self.error_callback = (0, 0)
+        """Its address, and what to give it first."""

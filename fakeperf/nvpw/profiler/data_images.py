@@ -3,7 +3,6 @@
 from fakeperf.core.call import Call
 from fakeperf.core.errors import quote
 from fakeperf.nvidia import rules as shared_rules
-from fakeperf.nvidia.catalog import Family
 from fakeperf.nvidia.images import (
     BadImage,
     CounterData,
@@ -16,25 +15,26 @@ from fakeperf.nvidia.images.access import check_alignment
 from fakeperf.nvidia.images.header import read_header
 from fakeperf.nvidia.profiler import rules
 from fakeperf.nvidia.structs import data_images
-from fakeperf.nvidia.structs.params import OLDER_PARAMS, Params
+from fakeperf.nvidia.structs.params import OLDER_PARAMS, Params, read_struct
 from fakeperf.nvpw.library import Nvpw, flavour_of
 from fakeperf.nvpw.registry import handles
 from fakeperf.nvpw.status import Status
 
 
-def _options(call: Call) -> tuple[str, Family]:
+def _shape_of_options(call: Call, p: Params) -> ImageShape:
     flavour = flavour_of(call.function)
-    return f"NVPW_{flavour}_Profiler_CounterDataImageOptions", flavour.family
+    options = read_struct(call, f"NVPW_{flavour}_Profiler_CounterDataImageOptions", p.pOptions, checks_header=True)
+    return data_images.shape_within(call, options, flavour.family)
 
 
 @handles("NVPW_{}_Profiler_CounterDataImage_CalculateSize")
 def calculate_size(nvpw: Nvpw, call: Call, p: Params) -> None:
-    data_images.calculate_size(call, p, *_options(call))
+    p.counterDataImageSize = _shape_of_options(call, p).size
 
 
 @handles("NVPW_{}_Profiler_CounterDataImage_Initialize")
 def initialize(nvpw: Nvpw, call: Call, p: Params) -> None:
-    data_images.initialize(call, p, *_options(call), too_short=Status.ERROR)
+    data_images.initialize(call, p, _shape_of_options(call, p), too_short=Status.ERROR)
 
 
 @handles("NVPW_{}_Profiler_CounterDataImage_CalculateScratchBufferSize")
@@ -49,7 +49,9 @@ def initialize_scratch(nvpw: Nvpw, call: Call, p: Params) -> None:
 
 def _shape_of_copy(call: Call, p: Params) -> tuple[ImageShape, CounterData]:
     source = open_counter_data(call, p.pCounterDataSrc)
-    shape = data_images.shape_within(call, p, source.shape.family)
+    # Samples have no names, so a copy that they are summed into needs no nodes.
+    unnamed = source.shape.mode is not Mode.RANGES and not p.maxNumRangeTreeNodes
+    shape = data_images.shape_within(call, p, source.shape.family, Mode.LINEAR_SAMPLES if unnamed else Mode.RANGES)
     if shape.chip != source.shape.chip:
         call.flag(
             shared_rules.WRONG_CHIP,
@@ -69,7 +71,7 @@ def initialize_copy(nvpw: Nvpw, call: Call, p: Params) -> None:
     shape, source = _shape_of_copy(call, p)
     check_alignment(call, p.pCounterDataDst)
     copy = CounterData.initialize(call.memory, p.pCounterDataDst, shape)
-    copy.units = source.units
+    copy.gpu = source.gpu
     copy.save_state()
 
 

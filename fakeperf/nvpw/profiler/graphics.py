@@ -1,4 +1,4 @@
-"""The range profiler as Vulkan, OpenGL, EGL, D3D11 and D3D12 spell it."""
+"""The range profiler as Vulkan, Vulkan SC, OpenGL, EGL, D3D11 and D3D12 spell it."""
 
 from functools import cache
 from typing import NamedTuple, NoReturn
@@ -45,8 +45,15 @@ _CONTEXT_DIALECT: Dialect = {
 }
 _COMMAND_BUFFER = 2
 """The place of the field that Vulkan and D3D12 name differently."""
-_PUSHES = {"NVPW_VK_Profiler_CommandBuffer_PushRange": Api.VK, "NVPW_D3D12_Profiler_CommandList_PushRange": Api.D3D12}
+_PUSHES = {
+    "NVPW_VK_Profiler_CommandBuffer_PushRange": Api.VK,
+    "NVPW_VKSC_Profiler_CommandBuffer_PushRangeCompute": Api.VK,
+    "NVPW_VKSC_Profiler_CommandBuffer_PushRangeGraphics": Api.VK,
+    "NVPW_D3D12_Profiler_CommandList_PushRange": Api.D3D12,
+}
 _POPS = {name.replace("Push", "Pop"): api for name, api in _PUSHES.items()}
+_QUEUE_FIELDS = {Api.VK: "queue", Api.D3D12: "pCommandQueue", Api.D3D11: "pDeviceContext"}
+_PERFMON_BYTES_PER_RANGE = 4096
 _FOREVER = 0xFFFF_FFFF
 
 
@@ -60,7 +67,7 @@ class _Spelling(NamedTuple):
 @cache
 def _spelling(function: str) -> _Spelling:
     flavour = flavour_of(function)
-    field = {Flavour.VK: "queue", Flavour.D3D12: "pCommandQueue", Flavour.D3D11: "pDeviceContext"}.get(flavour)
+    field = _QUEUE_FIELDS.get(flavour.api)
     return _Spelling(flavour, field, _QUEUE_DIALECT if field else _CONTEXT_DIALECT)
 
 
@@ -91,12 +98,12 @@ def _locate(nvpw: Nvpw, call: Call, p: Params) -> locating.Location:
     """Ends the call unless the GPU can be profiled."""
     flavour, field, _ = _spelling(call.function)
     if field:
-        require_handles(call, p, field, *["device"] * (flavour is Flavour.VK))
+        require_handles(call, p, field, *["device"] * (flavour.api is Api.VK))
         nvpw.require_driver(call, flavour)
     profiler = _profiler(nvpw, call, p)
     if profiler.in_session:
         location = locating.Location(profiler.seat.gpu)
-    elif flavour is Flavour.VK:
+    elif flavour.api is Api.VK:
         location = locating.of_vulkan_queue(nvpw, p.instance, p.physicalDevice, p.device, p.queue)
     elif field:
         location = locating.of_direct3d_queue(nvpw, profiler.queue_id.handle, profiler.last_gpu)
@@ -124,6 +131,25 @@ def calculate_trace_buffer_size(nvpw: Nvpw, call: Call, p: Params) -> None:
     p.traceBufferSize = bounded("the trace buffer's size", size, MAX_BYTES)
 
 
+@handles("NVPW_VKSC_Profiler_CalcPerfmonBufferSize", note="The size for a range is made up.")
+def calculate_perfmon_buffer_size(nvpw: Nvpw, call: Call, p: Params) -> None:
+    size = bounded("maxRangesPerPass", p.maxRangesPerPass) * _PERFMON_BYTES_PER_RANGE
+    p.perfmonBufferGpuSize = bounded("the perfmon buffer's size", size, MAX_BYTES)
+
+
+@handles("NVPW_VKSC_Profiler_GetDeviceObjectReservation", note="The counts are made up.")
+def reserve_device_objects(nvpw: Nvpw, call: Call, p: Params) -> None:
+    nvpw.gpu(call, p.deviceIndex)
+    p.semaphoreCount, p.fenceCount, p.deviceMemoryCount = 1, bounded("numTraceBuffers", p.numTraceBuffers), 1
+
+
+@handles("NVPW_VKSC_Profiler_Queue_InitializeRangeCommands", note="It is only checked to come outside a pass.")
+def initialize_range_commands(nvpw: Nvpw, call: Call, p: Params) -> None:
+    profiler = _profiler(nvpw, call, p)
+    if profiler.in_session and profiler.queue.stream:
+        raise call.refuse(shared_rules.BAD_VALUE, Status.INVALID_OBJECT_STATE, "was given a queue that is in a pass")
+
+
 @handles(*_on_queue("GetCounterAvailability"))
 def get_counter_availability(nvpw: Nvpw, call: Call, p: Params) -> Status | None:
     if not p.pCounterAvailabilityImage:
@@ -140,12 +166,16 @@ def get_counter_availability(nvpw: Nvpw, call: Call, p: Params) -> Status | None
 
 @handles(*_on_queue("BeginSession"))
 def begin_session(nvpw: Nvpw, call: Call, p: Params) -> Status | None:
-    if not p.maxRangesPerPass:
-        raise call.refuse(shared_rules.BAD_VALUE, Status.INVALID_ARGUMENT, "was given maxRangesPerPass 0")
+    if flavour_of(call.function) is Flavour.VKSC:
+        ranges, given = p.perfmonBufferGpuSize // _PERFMON_BYTES_PER_RANGE, "a perfmon buffer with room for no range"
+    else:
+        ranges, given = p.maxRangesPerPass, "maxRangesPerPass 0"
+    if not ranges:
+        raise call.refuse(shared_rules.BAD_VALUE, Status.INVALID_ARGUMENT, f"was given {given}")
     room = Room(
         bounded("numTraceBuffers", p.numTraceBuffers),
         bounded("traceBufferSize", p.traceBufferSize, MAX_BYTES),
-        bounded("maxRangesPerPass", p.maxRangesPerPass, MAX_ELEMENTS),
+        bounded("maxRangesPerPass", ranges, MAX_ELEMENTS),
     )
     seat, profiler = Seat(call, *_locate(nvpw, call, p)), _profiler(nvpw, call, p)
     profiler.check(call, Event.BEGIN_SESSION)
@@ -222,7 +252,7 @@ def decode_counters(nvpw: Nvpw, call: Call, p: Params) -> None:
         p.pConfigDecoded, p.passIndexDecoded = ended.config_address, ended.position.pass_index
 
 
-@handles("NVPW_{}_Queue_ServicePendingGpuOperations")
+@handles("NVPW_{}_Queue_ServicePendingGpuOperations", "NVPW_VKSC_Profiler_Queue_ServicePendingGpuOperations")
 def service_pending_operations(nvpw: Nvpw, call: Call, p: Params) -> None:
     """BeginPass and EndPass each make one operation. Nothing waits for them to be serviced."""
     profiler = _profiler(nvpw, call, p)

@@ -9,8 +9,7 @@ from fakeperf.nvidia import access
 from fakeperf.nvidia import rules as shared_rules
 from fakeperf.nvidia.dialect import Refusal
 from fakeperf.nvidia.images import CounterData
-from fakeperf.nvidia.sampler import rules
-from fakeperf.nvidia.sampler.decode import room_in, store
+from fakeperf.nvidia.sampler.decode import room_for, store
 from fakeperf.nvidia.sampler.record_buffer import count, window
 from fakeperf.nvidia.sampler.session import Event, Sampler, Setup, Source
 from fakeperf.nvidia.sampler.sizes import sample_size
@@ -35,12 +34,12 @@ _DIALECT = {
 }
 
 
-def _samplers(process: Process) -> dict[Gpu, Sampler]:
+def samplers(process: Process) -> dict[Gpu, Sampler]:
     return {gpu: Sampler(process.computer, gpu, _DIALECT) for gpu in process.state(Nvidia).gpus}
 
 
 def _sampler(nvpw: Nvpw, call: Call, p: Params) -> Sampler:
-    return call.process.state(_samplers)[gpu_of(nvpw, call, p)]
+    return call.process.state(samplers)[gpu_of(nvpw, call, p)]
 
 
 def _reader(nvpw: Nvpw, call: Call, p: Params) -> Sampler:
@@ -68,7 +67,7 @@ def _setup(call: Call, p: Params, gpu: Gpu) -> Setup:
     if Source.SYSCLK in timers:
         interval_ns = max(round((p.samplingInterval + 1) * 1000 / gpu.device.core_mhz), 1)
     size = align(bounded("the record buffer's size", p.recordBufferSize, LARGEST_BUFFER), BUFFER_STEP)
-    return Setup(Source.CPU in sources, interval_ns, size, keep_latest=bool(mode))
+    return Setup(frozenset(sources), interval_ns, size, keep_latest=bool(mode))
 
 
 @handles("NVPW_GPU_PeriodicSampler_BeginSession", "NVPW_GPU_PeriodicSampler_BeginSession_V2")
@@ -94,9 +93,8 @@ def set_config(nvpw: Nvpw, call: Call, p: Params) -> None:
     if p.passIndex >= len(config.passes):
         message = f"was given passIndex {p.passIndex}, and there are {len(config.passes)} passes"
         raise call.refuse(INDEX_PAST_END, Status.INVALID_ARGUMENT, message)
-    if len(config.passes) > 1:
-        call.flag(rules.SEVERAL_PASSES, f"was given a config of {len(config.passes)} passes")
-    sampler.configure(call, config.passes[p.passIndex], sample_size(chip_of(nvpw, sampler.gpu), config, p.passIndex))
+    size = sample_size(chip_of(nvpw, sampler.gpu, config.catalog), config, p.passIndex)
+    sampler.configure(call, config, p.passIndex, size)
 
 
 @handles("NVPW_GPU_PeriodicSampler_StartSampling")
@@ -177,9 +175,11 @@ def _consume(sampler: Sampler, records: int) -> bool:
 
 @handles("NVPW_GPU_PeriodicSampler_DecodeCounters", "NVPW_GPU_PeriodicSampler_DecodeCounters_V2")
 def decode(nvpw: Nvpw, call: Call, p: Params) -> None:
+    if call.function.endswith("_V2") and p.numRangesToDecode != 1:
+        call.flag(shared_rules.BAD_VALUE, f"was given numRangesToDecode {p.numRangesToDecode}, which must be 1")
     sampler, image = _begin_decode(nvpw, call, p)
-    buffer, room = sampler.buffer, room_in(image)
-    unread = buffer.unread()
+    buffer = sampler.buffer
+    room = room_for(image, unread := buffer.unread())
     kept = unread if room is None else window(unread, 0, room)
     consumed = count(kept if getattr(p, "doNotDropSamples", False) else unread)
     store(call, sampler, image, kept, zero_start=False)
@@ -191,17 +191,24 @@ def decode(nvpw: Nvpw, call: Call, p: Params) -> None:
 
 @handles("NVPW_GPU_PeriodicSampler_DecodeCounters_V3", note="Decoding by timestamp is inferred from the header.")
 def decode_v3(nvpw: Nvpw, call: Call, p: Params) -> None:
+    start, end = p.readStartpointTimestamp, p.readEndpointTimestamp
+    _sampler(nvpw, call, p).check(call, Event.READ)
+    if bool(p.numBytesToRead) == bool(start or end):
+        raise _bad_value(call, f"{p.numBytesToRead} bytes and the times {start} to {end}: it takes one or the other")
+    if not p.numBytesToRead and start >= end:
+        raise _bad_value(call, f"the start time {start}, which is not before the end time {end}")
     sampler, image = _begin_decode(nvpw, call, p)
-    unread, room = sampler.buffer.unread(), room_in(image)
-    skipped = sum(run.ended_by(p.readStartpointTimestamp - 1) for run in unread)
-    in_time = sum(run.ended_by(p.readEndpointTimestamp) for run in unread)
-    limits = {_ALL_GIVEN_BYTES_READ: p.numBytesToRead // sampler.buffer.record_size, _END_OF_RECORDS: count(unread)}
-    if p.readEndpointTimestamp:
-        limits[_END_TIMESTAMP_REACHED] = in_time
-    if room is not None:
+    unread = sampler.buffer.unread()
+    skipped, limits = sum(run.ended_by(start - 1) for run in unread), {}
+    if p.numBytesToRead:
+        limits[_ALL_GIVEN_BYTES_READ] = p.numBytesToRead // sampler.buffer.record_size
+    limits[_END_OF_RECORDS] = count(unread)
+    if end:
+        limits[_END_TIMESTAMP_REACHED] = sum(run.ended_by(end) for run in unread)
+    if (room := room_for(image, window(unread, skipped, count(unread)))) is not None:
         limits[_COUNTER_DATA_FULL] = skipped + room
     p.decodeStopReason = min(limits, key=limits.__getitem__)
     consumed = limits[p.decodeStopReason]
-    store(call, sampler, image, window(unread, skipped, consumed), zero_start=True)
+    store(call, sampler, image, window(unread, skipped, consumed), zero_start=not start)
     _consume(sampler, consumed)
     p.numSamplesMerged, p.numBytesConsumed = 0, consumed * sampler.buffer.record_size

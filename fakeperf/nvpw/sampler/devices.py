@@ -27,8 +27,10 @@ def gpu_of(nvpw: Nvpw, call: Call, p: Params) -> Gpu:
     return nvpw.gpu(call, p.deviceIndex)
 
 
-def chip_of(nvpw: Nvpw, gpu: Gpu) -> Chip:
-    chip = nvpw.catalogs.chip(gpu.device.chip)
+def chip_of(nvpw: Nvpw, gpu: Gpu, catalog: str | None = None) -> Chip:
+    """`catalog` is that of a config."""
+    name = gpu.device.chip
+    chip = nvpw.catalogs.chip(name) if catalog is None else nvpw.catalogs.chip_of_image(name, catalog)
     if chip is None or not chip.sample_bytes:
         raise Answer(Status.UNSUPPORTED_GPU)
     return chip
@@ -86,7 +88,9 @@ def calculate_record_buffer_size(nvpw: Nvpw, call: Call, p: Params) -> None:
         raise call.refuse(rules.BAD_VALUE, Status.INVALID_ARGUMENT, "was given maxNumUndecodedSamples 0")
     if p.pConfig:
         config = read_config(call, p, gpu)
-        each = max(sample_size(chip, config, index) for index in range(len(config.passes)))
+        each = max(
+            sample_size(chip_of(nvpw, gpu, config.catalog), config, index) for index in range(len(config.passes))
+        )
     else:
         each = sum(chip.sample_bytes.values())
     samples = bounded("the number of undecoded samples", p.maxNumUndecodedSamples, LARGEST_BUFFER)

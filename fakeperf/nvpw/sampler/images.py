@@ -5,9 +5,9 @@ import numpy as np
 from fakeperf.core.call import Answer, Call
 from fakeperf.nvidia import rules
 from fakeperf.nvidia.catalog import Family
-from fakeperf.nvidia.images import CounterData, ImageShape, Mode, Prefix, open_counter_data, read_description
-from fakeperf.nvidia.images.access import check_alignment
+from fakeperf.nvidia.images import CounterData, GpuFacts, ImageShape, Mode, Prefix, open_counter_data, read_description
 from fakeperf.nvidia.profiler.rules import NO_SUCH_RANGE
+from fakeperf.nvidia.structs import data_images
 from fakeperf.nvidia.structs.params import Params, read_struct
 from fakeperf.nvpw.library import Nvpw
 from fakeperf.nvpw.registry import handles
@@ -24,7 +24,8 @@ def _shape(nvpw: Nvpw, call: Call, p: Params) -> ImageShape:
     check_made_for(call, gpu, "prefix", prefix.chip)
     if options.appendMode >= len(_MODES):
         raise call.refuse(rules.BAD_VALUE, Status.INVALID_ARGUMENT, f"was given appendMode {options.appendMode}")
-    return ImageShape(prefix.chip, prefix.counters, Family.GRAPHICS, _MODES[options.appendMode], options.maxSamples)
+    mode = _MODES[options.appendMode]
+    return ImageShape(prefix.chip, prefix.counters, Family.GRAPHICS, mode, options.maxSamples, catalog=prefix.catalog)
 
 
 @handles("NVPW_GPU_PeriodicSampler_CounterDataImage_CalculateSize")
@@ -34,13 +35,8 @@ def calculate_size(nvpw: Nvpw, call: Call, p: Params) -> None:
 
 @handles("NVPW_GPU_PeriodicSampler_CounterDataImage_Initialize")
 def initialize(nvpw: Nvpw, call: Call, p: Params) -> None:
-    shape = _shape(nvpw, call, p)
-    if p.counterDataImageSize < shape.size:
-        message = f"was given {p.counterDataImageSize} bytes for an image of {shape.size}"
-        raise call.refuse(rules.BUFFER_SHORT, Status.ERROR, message)
-    check_alignment(call, p.pCounterDataImage)
-    image = CounterData.initialize(call.memory, p.pCounterDataImage, shape)
-    image.units = gpu_of(nvpw, call, p).device.units
+    image = data_images.initialize(call, p, _shape(nvpw, call, p), too_short=Status.ERROR)
+    image.gpu = GpuFacts.of(gpu_of(nvpw, call, p).device)
     image.save_state()
 
 
