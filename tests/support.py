@@ -3,6 +3,10 @@
 import sys
 from pathlib import Path
 
+from fakeperf.driver.cards import DEVICES
+from fakeperf.driver.device import Vendor
+
+NVIDIA_DEVICES = [device for device in DEVICES.values() if device.vendor is Vendor.NVIDIA]
 ROOT = Path(__file__).parent.parent
 FIXTURES = ROOT / "fixtures"
 FAKEPERF = [sys.executable, "-m", "fakeperf"]

@@ -23,12 +23,9 @@ def test_the_fixture_is_seeded_by_fakers_own(gpu_faker, faker_seed):
 
 def test_devices(gpu_faker):
     assert {gpu_faker.gpu_device() for _ in range(300)} == DEVICES.keys()
-    assert {gpu_faker.gpu_device("NVIDIA", graphics=True) for _ in range(99)} == {
-        "rtx2080",
-        "rtx3090",
-        "rtx4090",
-        "a100",
-    }
+    drawing = {name for name, device in DEVICES.items() if device.vendor == "NVIDIA" and device.graphics}
+    assert {gpu_faker.gpu_device("NVIDIA", graphics=True) for _ in range(300)} == drawing >= {"rtx3090", "a100"}
+    assert "h100" not in drawing
 
 
 def test_trees_have_their_depth_and_only_awkward_ones_repeat_a_path(gpu_faker):

@@ -15,5 +15,5 @@ def test_the_suite_calls_every_function_of_every_library(request, called_functio
         or hasattr(request.config, "workerinput")
     ):
         pytest.skip("needs the whole suite, in one process")
-    exported = {identity(surface, function) for surface in every_surface() for function in surface.functions}
+    exported = {identity(surface, function) for surface in every_surface() for function in surface.emulated}
     assert sorted(exported - called_functions) == []

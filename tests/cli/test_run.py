@@ -24,7 +24,7 @@ CORRECT, WRONG = python("start(); say(begin(), end())"), python("start(); end()"
         (["--", *python("start(); os.abort()")], 128 + signal.SIGABRT, "was killed"),
         (["true"], 0, "made no call"),
         (["--", "no-such-program"], 127, 'cannot run "no-such-program"'),
-        (["--device", "h200", "--", "true"], 2, 'the nearest is "h100"'),
+        (["--device", "h101", "--", "true"], 2, 'the nearest is "h100"'),
         (["--report", "/no/such/folder/report.json", "--", *CORRECT], 2, "cannot write"),
         ([], 2, "give a command"),
     ],

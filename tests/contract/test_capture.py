@@ -49,10 +49,14 @@ def small_chip(tmp_path):
     }
     raw = {"names": NAMES, "pipelined": [0] * len(NAMES)}
     parts = {kind: files.write_part(tmp_path, kind, part) for kind, part in (("raw", raw), ("schedule", schedule))}
-    files.write_index(tmp_path, {"XY100": {"builder": True, "instances": {}, "compute": parts, "graphics": parts}})
+    entry = {"builder": True, "instances": {}, "compute": parts, "graphics": parts}
+    files.write_index(tmp_path, {"XY100": entry}, ["XY100"])
     with Machine(catalogs=tmp_path, violations="ignore"):
         nv = Binding(ctypes.CDLL("libnvperf_host.so"), nvpw_abi())
-        yield PassProbe(nv, "XY100", Family.COMPUTE, Activity.PROFILER, NAMES), Catalogs(tmp_path).chip("XY100")
+        yield (
+            PassProbe(nv, "XY100", Family.COMPUTE, Activity.PROFILER, NAMES),
+            Catalogs(extra_folder=tmp_path).chip("XY100"),
+        )
 
 
 def test_constraints_are_found_from_the_answers_alone(small_chip):
@@ -87,7 +91,7 @@ def test_captured_chips_add_up_in_a_folder_that_loads(library, tmp_path):
     for chip in ("gm200", "T210"):
         assert capture("--library", library, "--chip", chip, "--output", tmp_path / "new") == 0
     assert list(files.read(tmp_path / "new" / files.INDEX)["chips"]) == ["GM200", "T210"]
-    catalogs = Catalogs(tmp_path / "new")
+    catalogs = Catalogs(extra_folder=tmp_path / "new")
     found, true = catalogs.chip("GM200").metrics(Family.GRAPHICS), Catalogs().chip("GM200").metrics(Family.GRAPHICS)
     request = true.parse("gpu__time_duration.sum.per_second")
     assert found is not true

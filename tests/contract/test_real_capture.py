@@ -13,6 +13,8 @@ def test_the_manuals_capture_gives_the_shipped_catalog(perf_backend, tmp_path, b
     capture = ["capture", "--library", perf_backend.path, "--chip", "GM200", "--output", tmp_path]
     for arguments in (capture, ["run", "--catalogs", tmp_path, "--", build_client("nvpw_frame")]):
         subprocess.run([*FAKEPERF, *arguments], check=True)
-    captured, shipped = (Catalogs(folder).chip("GM200").metrics(Family.GRAPHICS) for folder in (tmp_path, None))
+    captured, shipped = (
+        Catalogs(extra_folder=folder).chip("GM200").metrics(Family.GRAPHICS) for folder in (tmp_path, None)
+    )
     assert captured is not shipped
     assert [captured.names(kind) for kind in MetricType] == [shipped.names(kind) for kind in MetricType]

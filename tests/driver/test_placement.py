@@ -129,7 +129,8 @@ class Cuda:
         self.image = new_cupti_image(self.lib, prefix)
 
     def begin(self):
-        self.lib.cuptiProfilerBeginSession(ctx=self.ctx, range=2, replayMode=3, maxRangesPerPass=4, **self.image)
+        room = {"maxRangesPerPass": 4, "maxLaunchesPerPass": 4}
+        self.lib.cuptiProfilerBeginSession(ctx=self.ctx, range=2, replayMode=3, **room, **self.image)
         levels = {"minNestingLevel": 1, "targetNestingLevel": 1, "numNestingLevels": 1}
         self.lib.cuptiProfilerSetConfig(ctx=self.ctx, pConfig=self.config, configSize=len(self.config), **levels)
 

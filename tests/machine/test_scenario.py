@@ -37,7 +37,7 @@ def test_the_examples_steer_a_child(tmp_path, capfd, build_client, name, command
     ("text", "named"),
     [
         ("sede = 1", ['"sede"', '"seed"']),
-        ('devices = ["rtx3080"]', ["devices", '"rtx3080"', '"rtx3090"']),
+        ('devices = ["rtx3090i"]', ["devices", '"rtx3090i"', '"rtx3090"']),
         ('[[fault]]\ncall = "NVPMInt"\nstatus = 1', ["fault 1", '"NVPMInit"']),
         ('[[fault]]\ncall = "NVPMInit"\nstatus = "NVPM_FAIL"', ["fault 1", '"NVPM_FAILURE"']),
         ('[[fault]]\npreset = "no-permision"', ["fault 1", '"no-permission"']),

@@ -1,7 +1,7 @@
 """Both NVPM generations behind one face, through the C boundary."""
 
 import ctypes
-from ctypes import c_uint32, c_uint64
+from ctypes import c_double, c_uint32, c_uint64
 from uuid import UUID
 
 from fakeperf import Binding
@@ -84,6 +84,13 @@ class Client:
         value, cycles = c_uint64(), c_uint64()
         result = self.GetCounterValueByName(name, number, value, cycles)
         return (value.value, cycles.value) if result == "OK" else result
+
+    def read_as_its_type(self, name, number=0):
+        if self.generation == "flat" or "hitrate" not in name:
+            return self.read(name, number)
+        value, cycles = c_double(), c_uint64()
+        assert self.GetCounterValueFloat64(self.number(name), number, value, cycles, None) == "OK"
+        return value.value, cycles.value
 
     def sample(self, room=8):
         samples, count = (self.binding.type("NVPMSampleValue") * room)(), c_uint32(room)

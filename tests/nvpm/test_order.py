@@ -45,7 +45,7 @@ def perform(pm, script):
         *((f"experiment {step}", "NOT_IN_PASS") for step in ("/pass:0", "object:0", "/object:0")),
         *(
             (f"experiment {step}", "EXPERIMENT_RUNNING")
-            for step in ("add", "clear", "alloc:3", "delete", "sample", "experiment", "pass:0 object:0 remove")
+            for step in ("add", "clear", "alloc:3", "delete", "pass:0 sample", "experiment", "pass:0 object:0 remove")
         ),
         ("experiment pass:1", "INVALID_PASS"),
         ("experiment pass:-1", "INVALID_PASS"),

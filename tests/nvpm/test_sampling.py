@@ -1,5 +1,5 @@
 import math
-from ctypes import c_uint32
+from ctypes import c_uint32, c_uint64
 
 from freezegun import freeze_time
 
@@ -61,3 +61,24 @@ def test_table_extended_samples_carry_their_type(machine, table):
     samples[0].ulVersion = 1 << 16 | 32
     assert table.SampleEx(samples, c_uint32(2)) == "OK"
     assert (samples[0].ulFlags, samples[0].ulValue) == (0x2, 0)
+
+
+def test_samples_between_passes_leave_the_experiment_whole(machine, pm):
+    machine.work(0, "memory-bound")
+    machine.work("sample/*", vertices=300)
+    pm.add("FB SOL", "vertex_count")
+    for index in range(passes := pm.begin()):
+        assert (pm.BeginPass(index), pm.EndPass(index)) == ("OK", "OK")
+        if index == passes - 1:
+            pm.EndExperiment()
+        assert (pm.sample()[1][0], pm.read("vertex_count")[0]) == (300, 300)
+    assert pm.read("FB SOL")[0] == machine.expected(0, "FB SOL") > 0
+    assert machine.violations == []
+
+
+def test_a_double_is_refused_by_the_getters_of_integers(machine, table):
+    table.add("l2_hitrate")
+    table.sample()
+    assert table.read("l2_hitrate") == "INCORRECT_VALUE_TYPE"
+    assert table.GetCounterValue(table.number("l2_hitrate"), 0, c_uint64(), c_uint64()) == "INCORRECT_VALUE_TYPE"
+    assert len(machine.violations) == 2

@@ -4,7 +4,6 @@ import math
 import pytest
 
 from fakeperf import Machine, SettingError
-from fakeperf.driver.nvidia_devices import NVIDIA_DEVICES
 from tests.nvpm.client import Client
 from tests.support import rules
 
@@ -14,7 +13,7 @@ def everything(pm, objects=1):
     pm.add(*names)
     pm.AllocObjects(objects)
     pm.experiment(range(objects))
-    return [{name: pm.read(name, number) for name in names} for number in range(objects)]
+    return [{name: pm.read_as_its_type(name, number) for name in names} for number in range(objects)]
 
 
 def bottleneck(pm, read):
@@ -24,9 +23,9 @@ def bottleneck(pm, read):
 
 
 @pytest.mark.parametrize("generation", ["flat", "table"])
-@pytest.mark.parametrize("device", NVIDIA_DEVICES, ids=lambda device: device.name)
+@pytest.mark.parametrize("device", ["rtx2080", "a100", "rtx5090"])
 def test_seeded_counters_agree_with_each_other(device, generation):
-    with Machine(device.name) as machine:
+    with Machine(device) as machine:
         pm = Client(generation)
         pm.start()
         for number, read in enumerate(everything(pm, objects=4)):

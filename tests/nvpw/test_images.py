@@ -70,7 +70,7 @@ def test_too_few_slots_get_the_innermost_names(machine, nv, rig):
         (lambda image, prefix: b"\x01vendor" + image, "NVPW-IMAGE-FOREIGN", "made by NVIDIA's library"),
         (lambda image, prefix: prefix, "NVPW-IMAGE-WRONG-KIND", "prefix in place of a counter data image"),
         (lambda image, prefix: image[:-8], "NVPW-IMAGE-DAMAGED", "is cut to"),
-        (lambda image, prefix: image[:8] + b"\x02" + image[9:], "NVPW-IMAGE-DAMAGED", "format 2"),
+        (lambda image, prefix: image[:8] + b"\x03" + image[9:], "NVPW-IMAGE-DAMAGED", "format 3"),
         (lambda image, prefix: seal(Kind.COUNTER_DATA, "GA102", b"[]"), "NVPW-IMAGE-DAMAGED", "cannot be understood"),
     ],
 )

@@ -22,7 +22,7 @@ def test_every_name_is_exported_and_found_by_get_proc_address(nv, soname):
 
 
 def test_an_unknown_name_is_an_ordinary_no(machine, nv):
-    assert (nv.NVPA_GetProcAddress("NVPW_VK_MiniTrace_IsGpuSupported"), rules(machine)) == (0, [])
+    assert (nv.NVPA_GetProcAddress("NVPW_VK_NoSuchFunction"), rules(machine)) == (0, [])
 
 
 @pytest.mark.parametrize(
@@ -110,7 +110,7 @@ def test_a_context_is_current_on_the_first_gpu(two_gpus, api):
 def test_clocks_lock_and_should_be_put_back(two_gpus, restored):
     machine, nv = two_gpus
     nv.Device_SetClockSetting(deviceIndex=1, clockSetting=2)
-    assert [nv.Device_GetClockStatus(deviceIndex=index).clockStatus for index in (0, 1)] == [2, 1]
+    assert [nv.Device_GetClockStatus(deviceIndex=index).clockStatus for index in (0, 1)] == [2, 4]
     nv.Device_SetClockSetting(deviceIndex=int(restored), clockSetting=1)
     machine.close()
     assert rules(machine) == ([] if restored else ["NVPW-CLOCKS-LEFT-LOCKED"])

@@ -2,26 +2,29 @@ import pytest
 
 from fakeperf.nvidia.catalog import PLACEHOLDER, Catalogs, Family
 from fakeperf.nvidia.catalog.scheduler import Constraints, members
+from tests.nvpw.catalog import record_sampling
 from tests.nvpw.catalog.record import CATALOGS, load, raw_positions
 
 RECORDED = load()
 
 
-def constraints(conflicts=(), banks=(), spans=None, engines=()):
+def part(conflicts=(), banks=(), spans=None, engines=()):
     """Over the counters 0 to 7."""
     rows = [0] * 8
     for first, second in conflicts:
         rows[first] |= 1 << second
         rows[second] |= 1 << first
-    return Constraints(
-        {
-            "conflict_rows": [f"{row:x}" for row in rows],
-            "conflict_row": range(8),
-            "spans": spans or {},
-            "banks": [(slots, f"{mask:x}") for slots, mask in banks],
-            "engines": [f"{mask:x}" for mask in engines],
-        }
-    )
+    return {
+        "conflict_rows": [f"{row:x}" for row in rows],
+        "conflict_row": range(8),
+        "spans": spans or {},
+        "banks": [(slots, f"{mask:x}") for slots, mask in banks],
+        "engines": [f"{mask:x}" for mask in engines],
+    }
+
+
+def constraints(*arguments, **keywords):
+    return Constraints(part(*arguments, **keywords))
 
 
 def contents(passes):
@@ -81,3 +84,32 @@ def test_every_raw_counter_can_be_placed_and_has_a_domain(name, family, sampled)
     passes = chip.constraints(family, sampled=sampled).place((), range(len(raw.names)))
     assert {raw.names[at] for counters in contents(passes) for at in counters} == set(raw.names) - {PLACEHOLDER}
     assert all(chip.domains(family, sampled=sampled).supported)
+
+
+def test_a_counter_takes_as_many_slots_as_it_weighs():
+    rules = Constraints(part() | {"banks": [(10, "f", (6, 5, 4, 1))]})
+    assert contents(rules.place((), [0, 1, 2, 3])) == [[0, 2], [1, 3]]
+
+
+def test_realtime_counters_have_more_room_among_themselves():
+    rules = Constraints(part(banks=[(2, 0b11111)]) | {"realtime": {"counters": "f", "slots": [3]}})
+    assert contents(rules.place((), [0, 1, 2, 3])) == [[0, 1, 2], [3]]
+    assert contents(rules.place((), [4, 0, 1])) == [[0, 4], [1]]
+
+
+def test_only_one_pass_of_a_spanning_counter_takes_what_its_stricter_row_names():
+    rules = Constraints(part([(1, 2)], spans={"0": 2}) | {"stricter": {"0": "6"}})
+    assert contents(rules.place((), [0, 1, 2])) == [[0, 1], [0], [2]]
+
+
+@pytest.mark.parametrize("name", record_sampling.CHIPS)
+def test_nine_in_ten_pass_counts_for_sampling_are_exact(name):
+    chip, real = Catalogs("cuda-13.0").chip(name), record_sampling.load()[name]
+    place = chip.constraints(Family.GRAPHICS, sampled=True).place
+    errors = [
+        max(1, len(place((), raw_positions(chip, Family.GRAPHICS, metrics)))) - passes
+        for way, sets in record_sampling.drawn_sets(chip).items()
+        for metrics, passes in zip(sets, real[way], strict=True)
+    ]
+    assert errors.count(0) >= 0.9 * len(errors)
+    assert sum(abs(error) <= 1 for error in errors) >= 0.98 * len(errors)

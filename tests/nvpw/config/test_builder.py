@@ -47,7 +47,7 @@ def test_an_unknown_name_drops_the_rest_of_the_batch(machine, nv, function, requ
 
 
 def test_some_chips_have_no_builder(machine, nv):
-    assert [Builder(nv, chip=chip).status for chip in ("T210", "GB202", "GP102")] == [ERROR, INVALID, OK]
+    assert [Builder(nv, chip=chip).status for chip in ("T210", "XY100", "GP102")] == [ERROR, INVALID, OK]
     assert rules(machine) == []
 
 

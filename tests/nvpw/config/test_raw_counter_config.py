@@ -3,6 +3,7 @@
 import pytest
 
 from fakeperf.binding import text, texts
+from fakeperf.nvpw import client
 from fakeperf.nvpw.library import Flavour
 from tests.nvpw.config.client import (
     ERROR,
@@ -153,3 +154,19 @@ def test_ending_a_domain_twice_in_one_call(machine, nv):
     config = CounterConfig(nv)
     assert [config.begin(LTS, LTS), config.end(LTS, LTS)] == [OK, ERROR]
     assert rules(machine) == ["NVPW-PASS-GROUP-STRAY-END"]
+
+
+def test_counters_sent_to_a_smaller_domain_leave_room_in_the_usual_one(machine, nv):
+    """As on 13.0.85: SM_C takes four of these beside the one in SM_A."""
+    pipes = ("alu", "lsu", "xu", "tex", "cbu", "fp64")
+    with client.Evaluator(nv, "GA102") as evaluator:
+        names = [evaluator.raw_counters([f"sm__inst_executed_pipe_{pipe}.sum"])[0] for pipe in pipes]
+    config = CounterConfig(nv, "Device", activity=2)
+    config.begin(*(domains := all_domains(config)))
+    assert [config.add(names[:1]), config.add(names[1:5], SM_C), config.passes()] == [OK, OK, 1]
+    assert not config.schedulable(names[5:6], SM_C, disallowAddingExtraPasses=True)
+    assert [config.add(names[5:6], SM_C), config.end(*domains), config.passes()] == [OK, OK, 2]
+    config.GenerateConfigImage()
+    image = config.fetch("GetConfigImage")
+    first = nv.Config_GetRawCounters(pConfig=image, configSize=len(image), passIndex=0)
+    assert (first.numRawCounters, rules(machine)) == (6, [])

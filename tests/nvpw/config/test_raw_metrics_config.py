@@ -24,7 +24,7 @@ from tests.support import rules, status
 def test_supported_chips_are_listed(nv):
     listed = nv.GetSupportedChipNames()
     names = texts(listed.ppChipNames, listed.numChipNames)
-    assert (len(names), names[0], names[20], names[-1]) == (36, "GM107", "GA102", "T210")
+    assert (len(names), names[0], names[20], names[-1]) == (46, "GM107", "GA102", "GB20B")
 
 
 @pytest.mark.parametrize("api", Flavour)
@@ -43,7 +43,7 @@ def test_sampling_fits_more_sm_counters_into_a_pass(nv):
 
 
 def test_an_unknown_chip_and_a_null_handle_to_destroy_are_no_mistakes(machine, nv):
-    assert Config(nv, chip="GB202").status == INVALID
+    assert Config(nv, chip="XY100").status == INVALID
     assert Config(nv, chip="T210").begin() == ERROR
     assert status(nv.RawMetricsConfig_Destroy()) == OK
     assert rules(machine) == []

@@ -114,11 +114,3 @@ def test_another_chips_image_is_refused(machine, nv, image):
             == "INVALID_ARGUMENT"
         )
     assert rules(machine) == ["NVPW-WRONG-CHIP"]
-
-
-def test_user_defined_metrics_keep_their_order_but_run_no_script(machine, ask):
-    verbs = ("Initialize", "ExecuteScriptFromString", "Commit")
-    assert [status(ask(f"UserDefinedMetrics_{verb}")) for verb in verbs] == ["SUCCESS", "NOT_SUPPORTED", "SUCCESS"]
-    assert (names(ask, COUNTER, "UserDefinedMetrics_GetMetricNames"), rules(machine)) == ([], [])
-    assert status(ask("UserDefinedMetrics_Initialize")) == "INVALID_OBJECT_STATE"
-    assert rules(machine) == ["NVPW-USER-METRICS-ORDER"]

@@ -33,7 +33,13 @@ class Cupti:
 
     def params(self, verb, **fields):
         defaults = {
-            "BeginSession": {"range": USER_RANGE, "replayMode": USER_REPLAY, "maxRangesPerPass": 4, **self.image},
+            "BeginSession": {
+                "range": USER_RANGE,
+                "replayMode": USER_REPLAY,
+                "maxRangesPerPass": 4,
+                "maxLaunchesPerPass": 4,
+                **self.image,
+            },
             "SetConfig": {
                 "pConfig": self.config,
                 "configSize": len(self.config),
@@ -141,3 +147,33 @@ def test_libcupti_is_shadowed_only_on_request(cupti):
     script = "start(); ctypes.CDLL('/absent/libcupti.so.12')"
     with Machine(cupti=cupti, drop_ins=False) as machine:
         assert machine.run(python(script), capture_output=True).returncode == (not cupti)
+
+
+def test_a_null_context_is_overwritten_with_one_that_later_calls_can_give(machine):
+    cupti = Cupti(machine)
+    context = cupti.params("BeginSession", ctx=0).ctx
+    assert context
+    assert {cupti.params(verb, ctx=0).ctx for verb in f"SetConfig {PASS} FlushCounterData".split()} == {context}
+    assert set(cupti.do(f"{PASS} UnsetConfig EndSession", ctx=context)) == {"SUCCESS"}
+    assert (cupti.collected(), rules(machine)) == ({"a": [True, True]}, [])
+
+
+def test_fewer_launches_than_ranges_are_a_mistake(machine):
+    assert Cupti(machine).do("BeginSession", maxLaunchesPerPass=3) == ["SUCCESS"]
+    assert rules(machine) == ["NVPW-BAD-VALUE"]
+
+
+@pytest.mark.parametrize("header", [{"structSize": 0}, {"structSize": 0x7FFC10, "pPriv": 0x7FFC20}])
+def test_the_header_of_image_options_is_ignored(machine, header):
+    cupti = Cupti(machine)
+    prefix = {"pCounterDataPrefix": cupti.prefix, "counterDataPrefixSize": len(cupti.prefix)}
+    limits = {"maxNumRanges": 4, "maxNumRangeTreeNodes": 4, "maxRangeNameLength": 16}
+    options = cupti.lib.struct("CUpti_Profiler_CounterDataImageOptions", **prefix, **limits, **header)
+    size = cupti.lib.cuptiProfilerCounterDataImageCalculateSize(pOptions=options).counterDataImageSize
+    assert (size, rules(machine)) == (cupti.image["counterDataImageSize"], [])
+
+
+@pytest.mark.parametrize(("verb", "sizes"), [("GetCounterAvailability", (40, 41)), ("DeviceSupported", (44, 52, 56))])
+def test_the_struct_sizes_of_each_release_are_right(machine, verb, sizes):
+    call = getattr(Cupti(machine).lib, f"cuptiProfiler{verb}")
+    assert ({call(structSize=size).status for size in sizes}, rules(machine)) == ({"CUPTI_SUCCESS"}, [])

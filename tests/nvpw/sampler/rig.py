@@ -53,7 +53,8 @@ class Sampler:
         return self
 
     def decode(self, version="_V2", **fields):
-        return self.call(f"DecodeCounters{version}", **self.image, **fields)
+        usual = {"numRangesToDecode": 1} if version == "_V2" else {}
+        return self.call(f"DecodeCounters{version}", **self.image, **usual | fields)
 
     def triggers(self):
         """The trigger count in each slot in use."""

@@ -130,6 +130,8 @@ def test_wrong_orders(machine, verbs, result, rule):
 def test_a_config_of_several_passes_never_completes_a_sample(machine):
     sampler = Sampler(machine, [[TIME], ["sm__inst_executed_realtime.sum"]]).start()
     sampler.decode()
+    assert rules(machine) == []
+    sampler.call("EndSession")
     assert rules(machine) == ["NVPW-SAMPLER-SEVERAL-PASSES"]
     assert (sampler.ask("GetInfo").numCompletedRanges, list(map(math.isnan, sampler.values(0)))) == (0, [False, True])
 

@@ -4,7 +4,6 @@ import math
 
 import pytest
 
-from fakeperf.driver.nvidia_devices import NVIDIA_DEVICES
 from fakeperf.model.workload import Workload
 from fakeperf.nvidia.catalog import Catalogs, Family, MetricType
 from fakeperf.nvidia.catalog.grammar import SUFFIXES
@@ -12,6 +11,7 @@ from fakeperf.nvidia.values import Readings, UserData, formula
 from fakeperf.nvidia.values.collect import collect, meanings_on
 from fakeperf.nvidia.values.formulas import divide
 from fakeperf.nvpw import client
+from tests.support import NVIDIA_DEVICES
 
 TIME = "gpu__time_duration.sum"
 
@@ -65,7 +65,7 @@ def faults(metrics, read, step=1):
 
 
 def test_every_name_of_the_default_gpu_through_the_c_boundary(fake_gpu):
-    nv, metrics = fake_gpu.binding(), Catalogs(None).chip("GA102").metrics(Family.GRAPHICS)
+    nv, metrics = fake_gpu.binding(), Catalogs().chip("GA102").metrics(Family.GRAPHICS)
     names = full_names(metrics)
     with client.Evaluator(nv, client.start_vulkan(nv)[1]) as evaluator:
         image = client.collect(nv, client.configure(nv, evaluator, names), {"a": {}})
@@ -79,7 +79,7 @@ def test_every_name_of_the_default_gpu_through_the_c_boundary(fake_gpu):
 @pytest.mark.parametrize("family", Family)
 @pytest.mark.parametrize("device", NVIDIA_DEVICES, ids=lambda device: device.name)
 def test_every_device_and_family(device, family):
-    chip = Catalogs(None).chip(device.chip)
+    chip = Catalogs().chip(device.chip)
     metrics, meanings = chip.metrics(family), meanings_on(device, chip, family)
     raws = list(meanings.raws)
     raws += [

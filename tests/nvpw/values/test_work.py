@@ -3,9 +3,9 @@
 import pytest
 
 from fakeperf import Machine
-from fakeperf.driver.nvidia_devices import NVIDIA_DEVICES
 from fakeperf.machine.apis import catalogs
 from fakeperf.nvpw import client
+from tests.support import NVIDIA_DEVICES
 
 WORK = {
     "bytes_read": 64 << 20,
