@@ -10,7 +10,7 @@ from fakeperf.contract.capture.constraints import capture_constraints, fingerpri
 from fakeperf.contract.capture.host import CaptureError
 from fakeperf.contract.capture.metrics import MetricsCapture, capture_raw_counters
 from fakeperf.contract.capture.pass_probe import PassProbe
-from fakeperf.contract.capture.peaks import LegacyContext, borrowed_peaks, graphics_peaks
+from fakeperf.contract.capture.peaks import LegacyContext, graphics_peaks, with_borrowed_peaks
 from fakeperf.nvidia.catalog import PLACEHOLDER, Activity, Catalogs, Family, Metrics, RawCounters, files
 from fakeperf.nvidia.catalog.files import Document
 from fakeperf.nvidia.catalog.scheduler import Constraints
@@ -49,7 +49,7 @@ class FolderCapture:
                 parts = {"raw": capture_raw_counters(nv, chip, family)}
                 if host.has_evaluator(nv, chip, family):
                     evaluator = host.Evaluator(nv, chip, family)
-                    known = peaks if legacy.exists else borrowed_peaks(chip, family, evaluator) | peaks
+                    known = peaks if legacy.exists else with_borrowed_peaks(peaks, chip, family, evaluator)
                     metrics = MetricsCapture(evaluator, legacy, known)
                     parts["metrics"] = metrics.part()
                     entry["instances"] = metrics.instances() | entry["instances"]

@@ -69,18 +69,22 @@ def graphics_peaks(nv: Binding, chip: str) -> dict[str, float]:
     return peaks
 
 
-def borrowed_peaks(chip: str, family: Family, evaluator: Evaluator) -> dict[str, float]:
-    """For a library with no legacy context: the peaks of the last one that had it, for this chip or its nearest."""
+def with_borrowed_peaks(own: dict[str, float], chip: str, family: Family, evaluator: Evaluator) -> dict[str, float]:
+    """For a library with no legacy context, which shows 0 for a peak that depends on the device.
+
+    Those, and the ones it does not show, come from the last library that had one, for this chip or its nearest.
+    """
     catalogs, wanted = Catalogs(FIRST_CATALOG), set(evaluator.names(MetricType.COUNTER))
     candidates = [each for each in catalogs.chips if each.has_evaluator(family)]
     nearest = max(
         candidates,
         key=lambda each: (each.name == chip, len(wanted.intersection(each.metrics(family).names(MetricType.COUNTER)))),
     ).metrics(family)
-    return {
+    return own | {
         name: nearest.metric(kind, index).peak
         for kind in PEAK_SUBMETRIC
         for index, name in enumerate(nearest.names(kind))
+        if not own.get(name, 0) > 0
     }
 
 

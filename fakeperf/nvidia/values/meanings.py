@@ -52,12 +52,13 @@ class Meanings(Shared):
         """A counter's peak for one instance and cycle, or a ratio's highest value."""
         metric, hardware = self.metrics.metric(kind, index), self.hardware
         peak = metric.burst_peak if burst and not math.isnan(metric.burst_peak) else metric.peak
-        if peak > 0 or not hardware.counts:
+        if not hardware.counts:
             return peak
-        unit, size = self.unit(kind, index), _BYTES_IN.get(self._dimension(kind, index))
-        if kind == MetricType.COUNTER and unit in _MEMORY_UNITS and size:
+        # The card decides the width of its memory, whatever a catalog saw with no card.
+        unit = self.unit(kind, index)
+        if kind == MetricType.COUNTER and unit in _MEMORY_UNITS and (size := _BYTES_IN.get(self._dimension(kind, index))):
             return self._dram_bytes_per_ns / size / (hardware.instances(unit) * hardware.cycles_per_ns(unit))
-        return 1.0
+        return peak if peak > 0 else 1.0
 
     @property
     def _dram_bytes_per_ns(self) -> float:

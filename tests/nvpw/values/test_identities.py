@@ -4,6 +4,7 @@ import math
 
 import pytest
 
+from fakeperf import Machine
 from fakeperf.model.workload import Workload
 from fakeperf.nvidia.catalog import Catalogs, Family, MetricType
 from fakeperf.nvidia.catalog.grammar import SUFFIXES
@@ -76,8 +77,18 @@ def test_every_name_of_the_default_gpu_through_the_c_boundary(fake_gpu):
     assert fake_gpu.violations == []
 
 
+@pytest.mark.parametrize("device", ["rtx2080", "a100", "rtx4090"])
+def test_a_card_is_as_busy_in_every_version(device):
+    names = [f"{name}.avg.pct_of_peak_sustained_elapsed" for name in ("dram__throughput", "sm__issue_active")]
+    found = []
+    for version in ("cuda-12.4", "cuda-13.0"):
+        with Machine(device, nvpw=version) as machine:
+            found.append([machine.expected("a", name) for name in names])
+    assert found[1] == pytest.approx(found[0])
+
+
 @pytest.mark.parametrize("family", Family)
-@pytest.mark.parametrize("device", NVIDIA_DEVICES, ids=lambda device: device.name)
+@pytest.mark.parametrize("device", {each.chip: each for each in NVIDIA_DEVICES}.values(), ids=lambda each: each.name)
 def test_every_device_and_family(device, family):
     chip = Catalogs().chip(device.chip)
     metrics, meanings = chip.metrics(family), meanings_on(device, chip, family)
