@@ -4,6 +4,7 @@ import pytest
 from faker import Faker
 
 from fakeperf import GpuProvider, Machine, SettingError
+from fakeperf.driver.device import Vendor
 from fakeperf.model.settings import DEVICES
 from fakeperf.nvpw import client
 
@@ -23,7 +24,7 @@ def test_the_fixture_is_seeded_by_fakers_own(gpu_faker, faker_seed):
 
 def test_devices(gpu_faker):
     assert {gpu_faker.gpu_device() for _ in range(300)} == DEVICES.keys()
-    drawing = {name for name, device in DEVICES.items() if device.vendor == "NVIDIA" and device.graphics}
+    drawing = {name for name, device in DEVICES.items() if device.vendor is Vendor.NVIDIA and device.graphics_profiling}
     assert {gpu_faker.gpu_device("NVIDIA", graphics=True) for _ in range(300)} == drawing >= {"rtx3090", "a100"}
     assert "h100" not in drawing
 

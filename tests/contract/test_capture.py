@@ -61,10 +61,10 @@ def small_chip(tmp_path):
 
 def test_constraints_are_found_from_the_answers_alone(small_chip):
     probe, chip = small_chip
-    part = capture_constraints(probe, chip.raw_counters(Family.COMPUTE))
+    part = capture_constraints(probe, chip.raw_counters(Family.COMPUTE), {})
     found, true = Constraints(part), chip.constraints(Family.COMPUTE)
     assert part["spans"] == {0: 0, 22: 2}
-    assert sorted((slots, int(mask, 16)) for slots, mask in part["banks"]) == sorted(BANKS)
+    assert sorted((slots, int(mask, 16)) for slots, mask, *_ in part["banks"]) == sorted(BANKS)
     for first, second in itertools.permutations(range(1, 22), 2):
         assert found.conflicts[first] >> second & 1 == true.conflicts[first] >> second & 1
     assert sorted(engine & ~(1 << 23) for engine in found.engines) == sorted(ENGINES)

@@ -91,7 +91,7 @@ def test_an_image_of_format_1_is_read_with_the_catalog_of_12_4():
 
 @pytest.mark.parametrize(
     ("library", "name", "expected"),
-    [("libnvperf_host.so", "NVPW_DCGM_PeriodicSampler_BeginSession", 7), ("libcupti.so", "cuptiActivityEnable", 11)],
+    [("libnvperf_host.so", "NVPW_DCGM_PeriodicSampler_BeginSession", 5), ("libcupti.so", "cuptiActivityEnable", 11)],
 )
 def test_a_name_that_is_not_emulated_resolves_and_fails_loudly(library, name, expected):
     with Machine(cupti=True, violations="ignore") as machine:

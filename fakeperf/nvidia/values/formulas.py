@@ -144,7 +144,12 @@ class _Compiler:
             return lambda readings: divide(elapsed(readings), nanoseconds(readings)) * getattr(readings.user, window)
         meanings, hardware, metric = self._meanings, self._hardware, self._meanings.metrics.metric(kind, index)
         counter = metric.cycles_active if window == ACTIVE else metric.cycles_elapsed
-        if counter is not None and {*meanings.own_raws(MetricType.COUNTER, counter)} <= {*self._required}:
+        usable = {*self._required}
+        if kind == MetricType.COUNTER:
+            # Some counters have other cycles than their unit's. The peak of the window needs just those.
+            peak = Request(kind, index, Rollup.SUM, Submetric[f"PEAK_SUSTAINED_{window.upper()}"])
+            usable &= {*meanings.metrics.dependencies(peak).required}
+        if counter is not None and {*meanings.own_raws(MetricType.COUNTER, counter)} <= usable:
             return self._value(counter, Rollup.AVG)
         # The real library measures this metric against another unit's cycles.
         for raw in (*self._holding(window), *self._holding(ELAPSED)):

@@ -56,7 +56,11 @@ class Meanings(Shared):
             return peak
         # The card decides the width of its memory, whatever a catalog saw with no card.
         unit = self.unit(kind, index)
-        if kind == MetricType.COUNTER and unit in _MEMORY_UNITS and (size := _BYTES_IN.get(self._dimension(kind, index))):
+        if (
+            kind == MetricType.COUNTER
+            and unit in _MEMORY_UNITS
+            and (size := _BYTES_IN.get(self._dimension(kind, index)))
+        ):
             return self._dram_bytes_per_ns / size / (hardware.instances(unit) * hardware.cycles_per_ns(unit))
         return peak if peak > 0 else 1.0
 
