@@ -4,9 +4,9 @@ import subprocess
 import pytest
 
 from fakeperf import Binding, Machine
-from fakeperf.core.dispatch import Dispatcher
 from fakeperf.nvpw.tables import nvpw_abi
-from tests.support import FIXTURES, identity
+from tests.function_coverage import FunctionCoverage
+from tests.support import FIXTURES
 
 
 @pytest.fixture
@@ -45,20 +45,9 @@ def builds_32_bit(output):
     return not subprocess.run(["cc", "-m32", "-xc", "-", "-o", output], input=source, capture_output=True).returncode
 
 
-@pytest.fixture(scope="session", autouse=True)
-def called_functions():
-    """The functions that have reached dispatch, which only a call through one of the doors does."""
-    called, dispatch = set(), Dispatcher.call
-
-    def recording(dispatcher, process, surface, function, *rest):
-        called.add(identity(surface, function.name))
-        return dispatch(dispatcher, process, surface, function, *rest)
-
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(Dispatcher, "call", recording)
-        yield called
+def pytest_addoption(parser):
+    parser.addoption("--every-function", action="store_true", help="fail unless the tests call every function")
 
 
-@pytest.hookimpl(trylast=True)
-def pytest_collection_modifyitems(items):
-    items.sort(key=lambda item: item.path.name == "test_function_coverage.py")
+def pytest_configure(config):
+    config.pluginmanager.register(FunctionCoverage())

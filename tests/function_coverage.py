@@ -1,0 +1,44 @@
+"""With --every-function, fails a run that leaves some function of some library uncalled."""
+
+import pytest
+
+from fakeperf.core.dispatch import Dispatcher
+from scripts.generate_docs import every_surface
+from tests.support import identity
+
+
+class FunctionCoverage:
+    def __init__(self):
+        self.called = set()
+        self.missed = None
+
+    @pytest.fixture(scope="session", autouse=True)
+    def record_calls(self):
+        """Only a call through one of the doors reaches dispatch."""
+        dispatch = Dispatcher.call
+
+        def recording(dispatcher, process, surface, function, *rest):
+            self.called.add(identity(surface, function.name))
+            return dispatch(dispatcher, process, surface, function, *rest)
+
+        with pytest.MonkeyPatch.context() as patch:
+            patch.setattr(Dispatcher, "call", recording)
+            yield
+
+    @pytest.hookimpl(optionalhook=True)
+    def pytest_testnodedown(self, node):
+        self.called.update(getattr(node, "workeroutput", {}).get("called", ()))
+
+    def pytest_sessionfinish(self, session):
+        config = session.config
+        if hasattr(config, "workeroutput"):
+            config.workeroutput["called"] = sorted(self.called)
+        elif config.getoption("every_function") and not session.exitstatus:
+            exported = {identity(surface, function) for surface in every_surface() for function in surface.emulated}
+            self.missed = sorted(exported - self.called)
+            if self.missed:
+                session.exitstatus = pytest.ExitCode.TESTS_FAILED
+
+    def pytest_terminal_summary(self, terminalreporter):
+        if self.missed is not None:
+            terminalreporter.line(f"functions that no test called: {', '.join(self.missed) or 'none'}")
