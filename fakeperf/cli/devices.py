@@ -3,8 +3,8 @@
 import argparse
 
 from fakeperf.cli.output import add_json_argument, print_json, print_table
-from fakeperf.driver.cards import DEVICES
-from fakeperf.model.settings import NO_DEVICE, Settings
+from fakeperf.driver.cards import DEVICES, NO_DEVICE
+from fakeperf.model.settings import Settings
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

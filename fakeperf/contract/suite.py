@@ -11,8 +11,8 @@ from fakeperf.contract.cases import CASES, Case, Needs
 from fakeperf.contract.libraries import RealLibrary, exports_of, has_gpu, run_probe, version_setting
 from fakeperf.contract.observer import BEGUN, Observation, Observer
 from fakeperf.core.surface import Surface
+from fakeperf.driver.cards import NO_DEVICE
 from fakeperf.machine import Machine
-from fakeperf.model.settings import NO_DEVICE
 
 _END = "none"
 _WINDOWS_ONLY = ("NVPW_D3D1", "NVPW_Adapter_")

@@ -13,6 +13,7 @@ from fakeperf.driver.device import Device, Vendor
 
 Card = Mapping[str, Any]
 
+NO_DEVICE = "none"
 _SHIPPED: list[Card] = tomllib.loads((Path(__file__).parent / "data" / "cards.toml").read_text())["card"]
 _NVIDIA_DEFAULTS = {"revision": 0xA1, "graphics_profiling": True}
 _LARGEST_FIGURE = 1 << 24
@@ -74,7 +75,7 @@ def own_device(card: object) -> Device:
         if not isinstance(card.get(key), str):
             raise SettingError(f"a card needs a {key}, in quotes")
     name, chip = card["name"].strip().casefold(), card["chip"].strip()
-    if not re.fullmatch(r"[a-z][\w.-]*", name) or name in (*DEVICES, "none"):
+    if not re.fullmatch(r"[a-z][\w.-]*", name) or name in (*DEVICES, NO_DEVICE):
         raise SettingError(f"the card {quote(name)} needs a name of its own: one word that begins with a letter")
     chip = chip.lower() if chip.lower().startswith("gfx") else chip.upper()
     model = _whole(max(_SHIPPED, key=lambda shipped: _same_letters(shipped["chip"] + " ", chip + " ")))

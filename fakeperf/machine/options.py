@@ -6,10 +6,10 @@ from typing import Any
 
 from fakeperf.core.errors import SettingError, spelled, unknown
 from fakeperf.core.setting_list import SETTINGS
-from fakeperf.driver.cards import DEVICES, own_device
+from fakeperf.driver.cards import DEVICES, NO_DEVICE, own_device
 from fakeperf.machine.allowance import Allowance
 from fakeperf.machine.apis import surfaces
-from fakeperf.model.settings import NO_DEVICE, Settings
+from fakeperf.model.settings import Settings
 
 _HARDWARE = tuple(field.name for field in fields(Settings))
 

@@ -5,10 +5,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from fakeperf.core.errors import SettingError, unknown
-from fakeperf.driver.cards import DEVICES
+from fakeperf.driver.cards import DEVICES, NO_DEVICE
 from fakeperf.driver.device import Device
-
-NO_DEVICE = "none"
 
 
 @dataclass(frozen=True)
@@ -24,10 +22,11 @@ class Settings:
     """The user's own, which `devices` can name."""
 
     def __post_init__(self) -> None:
+        known = self.known_devices
         for name in self.devices:
-            if name not in self.known_devices and name != NO_DEVICE:
-                raise unknown("device", str(name), [*self.known_devices, NO_DEVICE])
-        if len(self.known_devices) < len(DEVICES) + len(self.cards):
+            if name not in known and name != NO_DEVICE:
+                raise unknown("device", str(name), [*known, NO_DEVICE])
+        if len(known) < len(DEVICES) + len(self.cards):
             raise SettingError("two cards have the same name")
         if NO_DEVICE in self.devices and len(self.devices) > 1:
             raise SettingError(f'the device "{NO_DEVICE}" is a machine with no driver, so it stands alone')

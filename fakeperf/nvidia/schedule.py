@@ -32,9 +32,9 @@ class Schedule:
         """What the open passes would be with these raw counters added."""
         return self.constraints.place(self.open, map(self.raw.position, names))
 
-    def count(self, open_passes: Passes) -> int:
+    def count(self, open_passes: Passes, fewest: int = 1) -> int:
         """The passes in all, were these the open ones."""
-        return max(1, len(self.ended) + len(open_passes))
+        return max(fewest, len(self.ended) + len(open_passes))
 
     def generate(self) -> None:
         self._generated = self.ended + self.open

@@ -28,9 +28,8 @@ class Nvidia:
         self.stand_ins: dict[str, set[str]] = {}
         """For the chip of an availability image from a guessed GPU, the chips that it may have been meant to be."""
 
-    def chip_of(self, gpu: Gpu, catalog: str | None = None) -> Chip:
+    def chip_of(self, gpu: Gpu, catalog: str) -> Chip:
         """For a GPU in a session. `catalog` is that of an image which is to hold its counters."""
-        name = gpu.device.chip
-        chip = self.catalogs.chip(name) if catalog is None else self.catalogs.chip_of_image(name, catalog)
+        chip = self.catalogs.chip_of_image(gpu.device.chip, catalog)
         assert chip, "no session begins on a chip that the version lacks"
         return chip

@@ -120,13 +120,12 @@ class Metrics(Shared):
         meaning = SUFFIXES[metric_type].get(name.removeprefix(self._names[metric_type][index]))
         return Request(metric_type, index, *meaning) if meaning else None
 
-    def usual_requests(self) -> list[Request]:
+    def usual_names(self) -> list[str]:
         """Each metric with the rollup or submetric that people read most."""
-        return [
-            Request(kind, index, *SUFFIXES[kind][usual])
-            for kind, usual in _USUAL_SUFFIX.items()
-            for index in range(len(self._names[kind]))
-        ]
+        return [name + suffix for kind, suffix in _USUAL_SUFFIX.items() for name in self._names[kind]]
+
+    def usual_requests(self) -> list[Request]:
+        return [request for name in self.usual_names() if (request := self.parse(name))]
 
     def spell(self, request: Request) -> str:
         """The full name of a request."""

@@ -173,4 +173,5 @@ class Catalogs(Shared):
         if catalog not in SHIPPED_CATALOGS and name.upper() in self._extra.chips:
             return self.chip(name)
         wanted = catalog or FIRST_CATALOG
-        return next((chip for chip in shipped_chips(name) if chip.catalog == wanted), None) or self.chip(name)
+        shipped = _shipped(wanted).chips if wanted in SHIPPED_CATALOGS else {}
+        return shipped.get(name.upper()) or self.chip(name)

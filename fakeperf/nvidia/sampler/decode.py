@@ -1,6 +1,7 @@
 """Turns records into the rows of a counter data image. Records of several passes meet by trigger count."""
 
 import numpy as np
+from numpy.typing import NDArray
 
 from fakeperf.core.call import Call
 from fakeperf.driver.ranges import Pushes
@@ -75,9 +76,9 @@ def _append(image: CounterData, rows: Rows, total: int) -> None:
         image.num_completed = 0
 
 
-def _are_complete(image: CounterData, rows: Rows) -> list[bool]:
+def _are_complete(image: CounterData, rows: Rows) -> NDArray[np.bool_]:
     wanted = [raw != PLACEHOLDER for raw in image.shape.counters]
-    return [bool(counts.all()) for counts in rows["cells"]["count"][:, wanted]]
+    return np.asarray(rows["cells"]["count"][:, wanted].all(axis=1))
 
 
 def _rows(nvidia: Nvidia, sampler: Sampler, image: CounterData, runs: list[Run], zero_start: bool) -> Rows:

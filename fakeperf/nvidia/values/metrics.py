@@ -17,10 +17,6 @@ from fakeperf.nvidia.values.describe import describe, spell_units
 from fakeperf.nvidia.values.formulas import Readings, UserData, formula
 
 
-def usual_names(metrics: Metrics) -> list[str]:
-    return list(map(metrics.spell, metrics.usual_requests()))
-
-
 class NvpwMetrics(api.MetricView):
     def __init__(self, computer: Computer, device: Device, chip: Chip, family: Family) -> None:
         self.label = f"nvpw-{family}"
@@ -39,7 +35,7 @@ class NvpwMetrics(api.MetricView):
         return request
 
     def names(self) -> Iterable[str]:
-        return usual_names(self._metrics)
+        return self._metrics.usual_names()
 
     def knows(self, metric: str) -> bool:
         return self._metrics.parse(metric) is not None

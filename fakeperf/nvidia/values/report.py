@@ -11,7 +11,6 @@ from fakeperf.nvidia.images.header import Buffer, damaged, parse_header
 from fakeperf.nvidia.values.formulas import Readings, UserData, formula
 from fakeperf.nvidia.values.hardware import Hardware
 from fakeperf.nvidia.values.meanings import meanings_of
-from fakeperf.nvidia.values.metrics import usual_names
 
 _DESCRIBED = {described.KIND: described for described in (Config, Prefix, Availability)}
 
@@ -56,9 +55,9 @@ def report(data: bytes, catalogs: Catalogs, metrics: Sequence[str] = ()) -> dict
 
 def _requests(metrics: Metrics, names: Sequence[str], present: set[str]) -> dict[str, Request]:
     requests = {}
-    for name in names or usual_names(metrics):
+    for name in names or metrics.usual_names():
         if (request := metrics.parse(name)) is None:
-            raise unknown("metric", name, usual_names(metrics))
+            raise unknown("metric", name, metrics.usual_names())
         needed = set(metrics.dependencies(request).required) - {PLACEHOLDER}
         if names or (needed and needed <= present):
             requests[name] = request

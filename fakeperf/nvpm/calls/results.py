@@ -41,30 +41,26 @@ def _read(context: Context, call: Call, counter: Counter, number: int) -> Readin
     return results.readings.get(number, {}).get(counter, Reading())
 
 
-def _require_type(context: Context, call: Call, counter: Counter, *, as_float: bool) -> None:
-    """Only the table interface has doubles."""
+def _give(
+    context: Context, call: Call, counter: Counter, number: int, value: int, cycles: int, *, as_float: bool = False
+) -> None:
+    # Only the table interface has doubles.
     if context.catalog.generation == TABLE and counter.is_hit_rate != as_float:
         actual = "a double" if counter.is_hit_rate else "an integer"
         raise refuse(call, rules.WRONG_VALUE_TYPE, f"was asked for {quote(counter.name)}, which is {actual}")
-
-
-def _write(call: Call, reading: Reading, value: int, cycles: int, *, as_float: bool = False) -> None:
+    reading = _read(context, call, counter, number)
     call.memory.write_value(value, *(("d", reading.value) if as_float else ("Q", reading.integer)))
     call.memory.write_value(cycles, "Q", reading.cycles)
 
 
 @nvpm_call("GetCounterValue")
 def get_value(context: Context, call: Call, counter: int, number: int, value: int, cycles: int) -> None:
-    found = numbered(call, context.catalog, counter)
-    _require_type(context, call, found, as_float=False)
-    _write(call, _read(context, call, found, number), value, cycles)
+    _give(context, call, numbered(call, context.catalog, counter), number, value, cycles)
 
 
 @nvpm_call("GetCounterValueByName")
 def get_value_by_name(context: Context, call: Call, name: int, number: int, value: int, cycles: int) -> None:
-    found = named(call, context.catalog, name)
-    _require_type(context, call, found, as_float=False)
-    _write(call, _read(context, call, found, number), value, cycles)
+    _give(context, call, named(call, context.catalog, name), number, value, cycles)
 
 
 @nvpm_call(table="GetCounterValueUint64")
@@ -73,7 +69,6 @@ def get_typed_value(
     context: Context, call: Call, counter: int, number: int, value: int, cycles: int, overflow: int
 ) -> None:
     found, as_float = numbered(call, context.catalog, counter), call.function.endswith("Float64")
-    _require_type(context, call, found, as_float=as_float)
-    _write(call, _read(context, call, found, number), value, cycles, as_float=as_float)
+    _give(context, call, found, number, value, cycles, as_float=as_float)
     if overflow:
         call.memory.write_value(overflow, "B", _results_with(context, found, number).overflowed)

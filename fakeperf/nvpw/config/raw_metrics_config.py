@@ -145,4 +145,4 @@ def get_config_image(nvpw: Nvpw, call: Call, p: Params) -> None:
 def get_num_passes(nvpw: Nvpw, call: Call, p: Params) -> None:
     config = _config(call, p)
     p.numPipelinedPasses = 0
-    p.numPasses = p.numIsolatedPasses = max(len(config.ended + config.open), nvpw.nvidia.quirks.fewest_passes)
+    p.numPasses = p.numIsolatedPasses = config.count(config.open, nvpw.nvidia.quirks.fewest_passes)

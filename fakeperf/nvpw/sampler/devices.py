@@ -88,9 +88,8 @@ def calculate_record_buffer_size(nvpw: Nvpw, call: Call, p: Params) -> None:
         raise call.refuse(rules.BAD_VALUE, Status.INVALID_ARGUMENT, "was given maxNumUndecodedSamples 0")
     if p.pConfig:
         config = read_config(call, p, gpu)
-        each = max(
-            sample_size(chip_of(nvpw, gpu, config.catalog), config, index) for index in range(len(config.passes))
-        )
+        chip = chip_of(nvpw, gpu, config.catalog)
+        each = max(sample_size(chip, config, index) for index in range(len(config.passes)))
     else:
         each = sum(chip.sample_bytes.values())
     samples = bounded("the number of undecoded samples", p.maxNumUndecodedSamples, LARGEST_BUFFER)
