@@ -4,8 +4,7 @@ import pytest
 from faker import Faker
 
 from fakeperf import GpuProvider, Machine, SettingError
-from fakeperf.driver.device import Vendor
-from fakeperf.model.settings import DEVICES
+from fakeperf.driver.cards import DEVICES
 from fakeperf.nvpw import client
 
 
@@ -24,9 +23,8 @@ def test_the_fixture_is_seeded_by_fakers_own(gpu_faker, faker_seed):
 
 def test_devices(gpu_faker):
     assert {gpu_faker.gpu_device() for _ in range(300)} == DEVICES.keys()
-    drawing = {name for name, device in DEVICES.items() if device.vendor is Vendor.NVIDIA and device.graphics_profiling}
-    assert {gpu_faker.gpu_device("NVIDIA", graphics=True) for _ in range(300)} == drawing >= {"rtx3090", "a100"}
-    assert "h100" not in drawing
+    drawing = "rtx2080 rtx3060 rtx3090 rtx4090 rtx5080 rtx5090 v100 t4 a100 a30 l4"
+    assert {gpu_faker.gpu_device("NVIDIA", graphics=True) for _ in range(300)} == set(drawing.split())
 
 
 def test_trees_have_their_depth_and_only_awkward_ones_repeat_a_path(gpu_faker):

@@ -5,7 +5,7 @@ import pytest
 
 from fakeperf import Machine, SettingError
 from tests.nvpm.client import Client
-from tests.support import rules
+from tests.support import NVIDIA_DEVICES, rules
 
 
 def everything(pm, objects=1):
@@ -23,9 +23,9 @@ def bottleneck(pm, read):
 
 
 @pytest.mark.parametrize("generation", ["flat", "table"])
-@pytest.mark.parametrize("device", ["rtx2080", "a100", "rtx5090"])
+@pytest.mark.parametrize("device", NVIDIA_DEVICES, ids=lambda device: device.name)
 def test_seeded_counters_agree_with_each_other(device, generation):
-    with Machine(device) as machine:
+    with Machine(device.name) as machine:
         pm = Client(generation)
         pm.start()
         for number, read in enumerate(everything(pm, objects=4)):

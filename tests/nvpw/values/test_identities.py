@@ -88,7 +88,7 @@ def test_a_card_is_as_busy_in_every_version(device):
 
 
 @pytest.mark.parametrize("family", Family)
-@pytest.mark.parametrize("device", {each.chip: each for each in NVIDIA_DEVICES}.values(), ids=lambda each: each.name)
+@pytest.mark.parametrize("device", NVIDIA_DEVICES, ids=lambda device: device.name)
 def test_every_device_and_family(device, family):
     chip = Catalogs().chip(device.chip)
     metrics, meanings = chip.metrics(family), meanings_on(device, chip, family)
