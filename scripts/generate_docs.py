@@ -23,7 +23,8 @@ _NOTICE = "<!-- Made by scripts/generate_docs.py. Do not edit. -->"
 def every_surface() -> list[Surface]:
     """Each library at each version that adds functions."""
     versions = GPA.table.versions
-    return list(dict.fromkeys(surface for gpa in versions for surface in surfaces(Settings(gpa=gpa, cuda=True))))
+    settings = (Settings(gpa=gpa, cuda=True, vulkan=True) for gpa in versions)
+    return list(dict.fromkeys(surface for each in settings for surface in surfaces(each)))
 
 
 def _table(headings: Sequence[str], rows: Iterable[Sequence[str]]) -> Iterator[str]:

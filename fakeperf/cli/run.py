@@ -122,7 +122,7 @@ def _judge(machine: Machine, policy: str, status: int) -> int:
     violations = [violation for violation in machine.violations if not violation.allowed]
     for violation in violations if policy != "ignore" else ():
         print(violation, file=sys.stderr)
-    if not machine.calls:
+    if not machine.profiling_calls:
         print(f"fakeperf: warning: {NO_CALLS}", file=sys.stderr)
     if machine.crash:
         print("fakeperf: internal error while serving a call; please report this", file=sys.stderr)

@@ -96,9 +96,9 @@ class Call:
     def destroy_handle(self, handle: int) -> None:
         self.process.handles.remove(handle, self.origin)
 
-    def begin_session(self, session: Abandonable, rule: Rule, what: str) -> None:
+    def begin_session(self, session: Abandonable, rule: Rule, what: str, ending: str = "ended") -> None:
         """Unless `end_session` follows, the end of the test or process breaks `rule` and abandons the session."""
-        self.process.sessions[session] = Hold(rule, what, self.origin)
+        self.process.sessions[session] = Hold(rule, what, self.origin, ending)
 
     def end_session(self, session: Abandonable) -> None:
         self.process.sessions.pop(session, None)

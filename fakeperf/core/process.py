@@ -24,6 +24,7 @@ class Hold(NamedTuple):
     rule: Rule
     what: str
     origin: Origin
+    ending: str
 
 
 class Process:
@@ -58,9 +59,10 @@ class Process:
         self.handles.disown()
 
     def open_sessions(self, after_call: int = 0) -> Iterator[Violation]:
-        for rule, what, origin in self.sessions.values():
+        for rule, what, origin, ending in self.sessions.values():
             if origin.number > after_call and not self.excused(rule):
-                yield self._left_behind(rule, f"began {what} in call {origin.number}, and it was never ended", origin)
+                message = f"began {what} in call {origin.number}, and it was never {ending}"
+                yield self._left_behind(rule, message, origin)
 
     def abandon_sessions(self, after_call: int = 0) -> None:
         for session, hold in reversed(list(self.sessions.items())):

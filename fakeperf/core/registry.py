@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, TypeVar
 from fakeperf.abi.table import Abi
 from fakeperf.core.call import Call
 from fakeperf.core.rules import NOT_EMULATED
-from fakeperf.core.surface import Function
+from fakeperf.core.surface import Function, Relay
 
 Handler = Callable[..., int | None]
 Registered = TypeVar("Registered", bound=Handler)
@@ -44,6 +44,7 @@ class _Entry(NamedTuple):
     takes: Sequence[Kind]
     note: str
     constant: bool
+    relay: Relay | None
 
 
 class Registry:
@@ -56,12 +57,17 @@ class Registry:
         self._names: dict[Handler, list[str]] = {}
 
     def __call__(
-        self, *names: str, takes: Sequence[Kind] | None = None, note: str = "", constant: bool = False
+        self,
+        *names: str,
+        takes: Sequence[Kind] | None = None,
+        note: str = "",
+        constant: bool = False,
+        relay: Relay | None = None,
     ) -> Callable[[Registered], Registered]:
         """A decorator. `takes` has the kinds of the first arguments, and the rest are plain."""
 
         def register(handler: Registered) -> Registered:
-            entry = _Entry(handler, self._usual_kinds if takes is None else takes, note, constant)
+            entry = _Entry(handler, self._usual_kinds if takes is None else takes, note, constant, relay)
             for name in chain.from_iterable(map(self._spell, names)):
                 if self._entries.setdefault(name, entry) is not entry:
                     raise ValueError(f"{name} has two handlers")
@@ -79,6 +85,7 @@ class Registry:
                 _bind(entry, Site(abi, name, self._names[entry.handler])),
                 note=entry.note,
                 constant=entry.constant,
+                relay=entry.relay,
             )
             for name, entry in entries.items()
             if entry

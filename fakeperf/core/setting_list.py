@@ -32,6 +32,7 @@ SETTINGS = {
     "gpa": Setting(Form.TEXT, "GPA's version: 3.7, 3.17 (the default) or 4.3"),
     "cupti": Setting(Form.SWITCH, "also stand in for libcupti"),
     "cuda": Setting(Form.SWITCH, "also stand in for libcuda, libcudart, NVML and libcupti"),
+    "vulkan": Setting(Form.SWITCH, "show the GPUs to Vulkan programs, and see what they submit; needs Mesa's lavapipe"),
     "catalogs": Setting(Form.PATH, "a folder made by `fakeperf capture`"),
     "cards": Setting(Form.TABLES, "cards of your own, on known chips", in_scenarios=False),
     "drop_ins": Setting(

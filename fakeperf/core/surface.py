@@ -3,6 +3,7 @@
 import zlib
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from enum import Enum, auto
 from functools import cached_property
 from typing import NamedTuple
 
@@ -11,6 +12,15 @@ from fakeperf.abi.table import Abi
 from fakeperf.core.lifetimes import Shared
 from fakeperf.core.process import Process
 from fakeperf.core.rules import NULL_POINTER, Rule
+
+
+class Relay(Enum):
+    """For a function that a real library behind the drop-in carries out: when the handler runs."""
+
+    BEFORE = auto()
+    """If it refuses, the real one is not called."""
+    AFTER = auto()
+    """Unless the real one failed."""
 
 
 class Function(NamedTuple):
@@ -29,6 +39,7 @@ class Function(NamedTuple):
 
     Its first argument takes a 32-bit output, and it has at most two more, which are ints.
     """
+    relay: Relay | None = None
 
 
 class Fallbacks(NamedTuple):
@@ -62,6 +73,12 @@ class Surface(Shared):
     """Whether 32-bit clients have no such library."""
     on_failure: Callable[[Process, int, int], None] | None = None
     """Told of the process, thread and status of each call that fails, by an injected fault too."""
+    own_source: str = ""
+    """C that follows its stubs. It fills `relayed`, which has the real function for each stub that relays."""
+    variables: Callable[[], Mapping[str, str]] = dict
+    """What a client's environment needs besides the drop-ins. Raises SettingError if the system lacks something."""
+    profiles: bool = True
+    """False for a library that a program calls whether or not its profiler works."""
 
     def sonames_for(self, model: DataModel) -> tuple[str, ...]:
         if model is not ILP32:

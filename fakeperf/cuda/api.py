@@ -14,7 +14,7 @@ from fakeperf.cuda.rules import NULL_POINTER
 from fakeperf.cuda.runtime import Runtime, note_failure
 from fakeperf.cuda.status import Status
 from fakeperf.cuda.tables import DRIVER_TABLE, RUNTIME_TABLE
-from fakeperf.cuda.versions import release_of
+from fakeperf.nvidia.releases import release_of
 
 CUDA_TABLES: tuple[AbiTable, ...] = (DRIVER_TABLE, RUNTIME_TABLE, *nvml.TABLES)
 

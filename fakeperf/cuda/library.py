@@ -14,12 +14,12 @@ from fakeperf.core.rules import Rule
 from fakeperf.cuda import rules
 from fakeperf.cuda.objects import Kernel, Stream
 from fakeperf.cuda.status import Status
-from fakeperf.cuda.versions import release_of
 from fakeperf.driver.allocations import Allocations
 from fakeperf.driver.contexts import Context, Contexts
 from fakeperf.driver.device import Vendor
 from fakeperf.driver.gpu import Gpu
 from fakeperf.model.computer import Computer
+from fakeperf.nvidia.releases import release_of
 
 PER_THREAD_SUFFIXES = ("_ptsz", "_ptds")
 DEFAULT_STREAMS = (0, 1, 2)

@@ -12,6 +12,7 @@ from fakeperf.driver.queues import Api, Queue, QueueId, Stream
 from fakeperf.driver.ranges import Pushes
 from fakeperf.driver.recording import Recording
 from fakeperf.driver.sharing import share_of
+from fakeperf.driver.tallies import Tallies
 
 _REPEATS = "ranges that repeat could be several frames or parts of one"
 _SHARED = "several queues could have run the same command buffers"
@@ -37,6 +38,8 @@ class Reading(NamedTuple):
     """The takes that ran, or that were frames before these."""
     passed_over: Sequence[Take] = ()
     contested: Sequence[Take] = ()
+    tallies: Tallies | None = None
+    """Where the driver saw all of it."""
 
     @property
     def may_be_anothers(self) -> bool:

@@ -1,6 +1,7 @@
 """Which GPU each of a process's handles is on.
 
-Handles are never dereferenced. A test can state where one is; otherwise each new device stands for the next GPU.
+Handles are never dereferenced. The Vulkan driver or a test can say where one is; otherwise each new device stands for
+the next GPU.
 """
 
 from collections.abc import Hashable
@@ -11,6 +12,7 @@ from fakeperf.core.process import Process
 from fakeperf.driver.device import Vendor
 from fakeperf.driver.gpu import Gpu
 from fakeperf.driver.host import Host
+from fakeperf.driver.observed import Observed
 
 PLACE_ADVICE = "say which GPU the handle is on with `place` or fakeperf_place"
 
@@ -27,6 +29,7 @@ class HandleKind(Enum):
 class Placements:
     def __init__(self, process: Process) -> None:
         self._host: Host = process.computer
+        self._observed = process.state(Observed)
         self._stated = Scoped[dict[int, Gpu]](self._host.scopes, {})
         self._settled: dict[tuple[Vendor, HandleKind], dict[int, Gpu]] = {}
         """The handles whose GPU the client has been told or has shown, the latest last."""
@@ -38,8 +41,8 @@ class Placements:
         self._stated.value[handle] = gpu
 
     def stated(self, *handles: int) -> Gpu | None:
-        """For the first of these that was stated. It may be any vendor's."""
-        return next(filter(None, map(self._stated.value.get, handles)), None)
+        """For the first of these that the driver has seen, or else that was stated. It may be any vendor's."""
+        return next(filter(None, [*map(self._observed.gpu_of, handles), *map(self._stated.value.get, handles)]), None)
 
     def settled(self, vendor: Vendor, kind: HandleKind) -> dict[int, Gpu]:
         return self._settled.setdefault((vendor, kind), {})

@@ -5,8 +5,12 @@ from collections.abc import Iterable
 from enum import StrEnum
 from typing import NamedTuple
 
+from fakeperf.driver.commands import Mark
+from fakeperf.driver.ranges import RangePath
 from fakeperf.driver.recording import Recording
 from fakeperf.driver.seat import Seat
+from fakeperf.driver.strays import Strays
+from fakeperf.driver.tallies import Tally
 
 
 class Api(StrEnum):
@@ -48,11 +52,21 @@ class Stream:
         """The piece that new work joins."""
         self.misdirected: int | None = None
         """A queue with no pass that ranges were submitted to meanwhile."""
+        self.tallies: dict[RangePath, Tally] = {}
         self._pieces = [self.tail]
 
     @property
     def empty(self) -> bool:
         return not any(piece.pushes() for piece in self._pieces)
+
+    def run(self, step: Mark | Tally) -> None:
+        if not isinstance(step, Mark):
+            if self.tail.open:
+                self.tallies.setdefault(self.tail.open[-1][0], Tally()).update(step)
+        elif step.name is None:
+            self.tail.pop(step.origin)
+        else:
+            self.tail.push(step.name, step.origin)
 
     def leave_gap(self, call_number: int) -> None:
         self.gaps.append(Gap(self.pops, call_number))
@@ -83,3 +97,5 @@ class Queue:
         """The one that last began its session or a pass."""
         self.stream: Stream | None = None
         """While a pass runs."""
+        self.strays: Strays | None = None
+        """Where the driver sees its submissions."""

@@ -6,10 +6,12 @@ from fakeperf.core.call import Answer, Call
 from fakeperf.core.records import Origin
 from fakeperf.core.states import StateMachine
 from fakeperf.driver.gpu import Gpu
+from fakeperf.driver.tallies import Tallies, Tally
 from fakeperf.gpa import states
 from fakeperf.gpa.arguments import Unlogged
 from fakeperf.gpa.catalog import Catalog, Counter
 from fakeperf.gpa.states import ContextState, Event, ListState, PassState, SampleState, SessionState, TraceState
+from fakeperf.gpa.submissions import SeenList, Vigil
 from fakeperf.gpa.values.results import Results
 from fakeperf.values.workload import Moment
 
@@ -78,6 +80,7 @@ class Session(StateMachine[SessionState, Event]):
         self.moment: Moment | None = None
         """The work, pins and clock of the time when it ended."""
         self.results: Results | None = None
+        self.vigil = Vigil()
 
     def enable(self, index: int, counter: Counter) -> None:
         self.enabled[index] = counter
@@ -91,6 +94,10 @@ class Session(StateMachine[SessionState, Event]):
     @property
     def last_pass_begun(self) -> int:
         return max((pass_.index for pass_ in self.passes if pass_.lists), default=0)
+
+    @property
+    def seen_lists(self) -> list[SeenList]:
+        return [commands.seen for pass_ in self.passes for commands in pass_.lists.values() if commands.seen]
 
     def abandon(self) -> None:
         self.undergo(Event.ABANDON)
@@ -114,6 +121,17 @@ class Pass(StateMachine[PassState, Event]):
     def open_list(self) -> "CommandList | None":
         return next((commands for commands in self.lists.values() if commands.state is not ListState.ENDED), None)
 
+    def unsubmitted_list(self) -> SeenList | None:
+        """Results do not wait for a secondary list."""
+        primaries = (commands.seen for commands in self.lists.values() if not commands.secondary)
+        return next((seen for seen in primaries if seen and seen.awaited), None)
+
+    def tallies(self) -> Tallies | None:
+        """None unless the driver has seen all of its lists."""
+        if self.lists and all(commands.seen for commands in self.lists.values()):
+            return {(str(id_),): sample.work or Tally() for id_, sample in self.samples.items()}
+        return None
+
     def unfinished_sample(self) -> "Sample | None":
         return next((sample for sample in self.samples.values() if sample.state is not SampleState.ENDED), None)
 
@@ -128,22 +146,32 @@ class CommandList(StateMachine[ListState, Event]):
         self.pass_ = pass_
         self.origin = origin
         self.secondary = secondary
-        self.sample_ids: set[int] = set()
+        self.seen: SeenList | None = None
+        self.samples: dict[int, Sample] = {}
         self.current: Sample | None = None
 
-    def open_sample(self, sample: "Sample") -> None:
-        self.current = self.pass_.samples[sample.id] = sample
-        self.sample_ids.add(sample.id)
+    def open_sample(self, call: Call, sample: "Sample") -> None:
+        self.current = self.pass_.samples[sample.id] = self.samples[sample.id] = sample
+        if self.seen:
+            sample.work = Tally() if sample.work is None else sample.work
+            self.seen.begin_sample(call, sample.work)
+
+    def close_sample(self, call: Call) -> None:
+        self.current = None
+        if self.seen:
+            self.seen.end_sample(call)
 
 
 class Sample(StateMachine[SampleState, Event]):
     """A sample, or one command list's part of a continued one."""
 
-    __slots__ = ("id", "origin", "secondary")
+    __slots__ = ("id", "origin", "secondary", "work")
     table = states.SAMPLE
 
-    def __init__(self, id_: int, origin: Origin, secondary: bool) -> None:
+    def __init__(self, id_: int, origin: Origin, secondary: bool, work: Tally | None = None) -> None:
         super().__init__()
         self.id = id_
+        self.work = work
+        """Where the driver sees it. The parts of a continued sample share theirs."""
         self.origin = origin
         self.secondary = secondary

@@ -1,6 +1,7 @@
 """The mistakes that a GPA client can make."""
 
 from fakeperf.core.rules import DOCUMENTED, ERROR, INFERRED, MEASURED, WARNING, Rule
+from fakeperf.driver.rules import NEVER_SUBMITTED
 
 # Before 4.0 nothing aborts a session, so once a recording call has failed the client cannot end it properly.
 _RECORDING = tuple(f"G[Pp][Aa]*{end}" for end in ("CommandList", "Sample", "Samples", "EndSession", "AbortSession"))
@@ -293,5 +294,18 @@ RAW_RESULT_COUNT = Rule(
     "A counter was computed from the wrong number of raw results.",
     "The real library answers plain FAILED.",
     "Give one result for each hardware counter that GetCounterInfo lists.",
+)
+RESULTS_AWAITED = Rule(
+    "VULKAN-RESULTS-AWAITED-IN-VAIN", ERROR, DOCUMENTED,
+    "GPA's results were awaited for a command buffer that was never submitted.",
+    "The real library never reports the session complete, and each read times out after 5 seconds.",
+    "Submit every buffer that has samples, in every pass, before waiting.",
+    excused_by=NEVER_SUBMITTED.excused_by,
+)
+EXTENSION_NOT_ENABLED = Rule(
+    "GPA-EXTENSION-NOT-ENABLED", WARNING, INFERRED,
+    "A context was opened on a Vulkan device that was made without VK_AMD_gpa_interface.",
+    "The real library refuses it, unless the driver gives that extension's functions all the same.",
+    "Enable the extensions of AMD_GPA_REQUIRED_DEVICE_EXTENSION_NAME_LIST.",
 )
 # fmt: on

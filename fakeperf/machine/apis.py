@@ -11,6 +11,7 @@ from fakeperf.model.computer import Computer
 from fakeperf.model.settings import Settings
 from fakeperf.nvpm.api import API as NVPM
 from fakeperf.nvpw.api import API as NVPW
+from fakeperf.vulkan.api import vulkan_surface
 
 APIS = (NVPW, GPA, NVPM)
 
@@ -18,7 +19,8 @@ APIS = (NVPW, GPA, NVPM)
 def surfaces(settings: Settings) -> list[Surface]:
     cupti = [cupti_surface(settings.nvpw)] if settings.cupti or settings.cuda else []
     cuda = cuda_surfaces(settings.nvpw) if settings.cuda else []
-    return [*(surface for api in APIS for surface in api.surfaces(settings)), *cupti, *cuda, CONTROL]
+    vulkan = [vulkan_surface()] if settings.vulkan else []
+    return [*(surface for api in APIS for surface in api.surfaces(settings)), *cupti, *cuda, *vulkan, CONTROL]
 
 
 def catalogs(computer: Computer, gpus: list[Gpu]) -> list[MetricView]:

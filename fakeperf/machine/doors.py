@@ -44,6 +44,9 @@ def load_drop_ins(surfaces: list[Surface]) -> None:
 class Doors:
     def __init__(self, emulator: Emulator, on_link: Callable[[], None]) -> None:
         """`on_link` is told when `emulator.link` has changed."""
+        for surface in emulator.surfaces.values():
+            # So that what the system lacks is said at once.
+            surface.variables()
         self._emulator = emulator
         self._on_link = on_link
         self._libraries: dict[str, FakeCDLL] = {}

@@ -21,12 +21,12 @@ def expected(script: Script, catalog: MetricView, name: str, metric: str, childr
         overlaps = None if sample.overlaps is None else [sample.overlaps]
         sheet = sheet_of_samples(moment, catalog.meters(moment.device), [(sample.number, sample.nanoseconds)], overlaps)
     else:
-        path, pushes, launches = (
+        path, pushes, launches, tallies = (
             _as_run(script, name, moment)
             if children is None and name in script.last_passes
             else _as_stated(script, name, children)
         )
-        sheet = sheet_of_pass(moment, catalog.meters(moment.device), pushes, launches)
+        sheet = sheet_of_pass(moment, catalog.meters(moment.device), pushes, launches, tallies)
         row = sheet.rows[path]
     sheet.check()
     return catalog.expected(metric, sheet, row)
@@ -35,11 +35,11 @@ def expected(script: Script, catalog: MetricView, name: str, metric: str, childr
 def _as_run(script: Script, name: str, moment: Moment) -> Pass:
     """The last pass with the range on the moment's GPU, or else as if that had run the last of any."""
     passes = script.last_passes[name]
-    seen, pushes, launches = passes.get(moment.gpu) or [*passes.values()][-1]
+    seen, pushes, launches, tallies = passes.get(moment.gpu) or [*passes.values()][-1]
     pushes = {path: count for path, count in pushes.items() if path[: len(seen)] == seen[: len(path)]}
     if launches is not None and moment.gpu not in passes:
         launches = {path: [ran._replace(moment=moment) for ran in launches.get(path, ())] for path in pushes}
-    return Pass(seen, pushes, launches)
+    return Pass(seen, pushes, launches, tallies)
 
 
 def _as_stated(script: Script, name: str, children: Iterable[str] | None) -> Pass:
@@ -56,4 +56,4 @@ def _as_stated(script: Script, name: str, children: Iterable[str] | None) -> Pas
     for path in [own, *pushes]:
         for depth, _ in enumerate(path, 1):
             pushes.setdefault(path[:depth], 1)
-    return Pass(own, pushes, None)
+    return Pass(own, pushes)

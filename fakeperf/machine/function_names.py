@@ -9,11 +9,12 @@ from fakeperf.cuda.api import CUDA_TABLES
 from fakeperf.cupti.tables import CUPTI_TABLE
 from fakeperf.machine.apis import APIS
 from fakeperf.machine.control import CONTROL
+from fakeperf.vulkan.api import VULKAN_TABLE
 
 
 @cache
 def every_function() -> frozenset[str]:
-    tables = (CUPTI_TABLE, *CUDA_TABLES, *(api.table for api in APIS))
+    tables = (CUPTI_TABLE, *CUDA_TABLES, VULKAN_TABLE, *(api.table for api in APIS))
     abis = (CONTROL.abi, *(table.merged for table in tables))
     return frozenset(name for abi in abis for name in (*abi.functions, *abi.not_emulated))
 

@@ -33,8 +33,8 @@ from fakeperf.native.real_libraries import RealLibraryError
 PathLike = str | os.PathLike[str]
 
 NO_CALLS = (
-    "the command made no call to fakeperf. Check that it profiles at all, that it loads the library dynamically, "
-    "and that it keeps LD_AUDIT and FAKEPERF_SOCKET in its environment"
+    "the command made no call to fakeperf's profiling libraries. Check that it profiles at all, that it loads the "
+    "library dynamically, and that it keeps LD_AUDIT and FAKEPERF_SOCKET in its environment"
 )
 
 
@@ -66,13 +66,14 @@ class Machine(Steering):
         gpa: str | None = None,
         cupti: bool | None = None,
         cuda: bool | None = None,
+        vulkan: bool | None = None,
         catalogs: PathLike | None = None,
         cards: Sequence[Mapping[str, Any]] | None = None,
         drop_ins: bool | None = None,
     ) -> None:
         self._options, file = read_options(
             scenario, devices=devices, seed=seed, violations=violations, nvpw=nvpw, gpa=gpa, cupti=cupti,
-            cuda=cuda, catalogs=catalogs, cards=cards, allow=allow, drop_ins=drop_ins,
+            cuda=cuda, vulkan=vulkan, catalogs=catalogs, cards=cards, allow=allow, drop_ins=drop_ins,
         )  # fmt: skip
         emulator = Emulator(Computer(self.settings, self._options.seed), surfaces(self.settings))
         self._doors = Doors(emulator, self._follow_link)
@@ -109,10 +110,16 @@ class Machine(Steering):
             return self._verdict.log.trace()
 
     @property
+    def profiling_calls(self) -> int:
+        """How many calls show that a profiler is at work. Not a stable interface."""
+        others = [surface.functions for surface in self._emulator.surfaces.values() if not surface.profiles]
+        return sum(count for name, count in self.calls.items() if not any(name in some for some in others))
+
+    @property
     def never_called(self) -> list[str]:
-        """The functions that were not called, of the libraries that were."""
-        called = self.calls.keys()
-        used = [surface for surface in self._emulator.surfaces.values() if called & surface.functions.keys()]
+        """The functions that were not called, of the profiling libraries that were."""
+        called, surfaces = self.calls.keys(), self._emulator.surfaces.values()
+        used = [surface for surface in surfaces if surface.profiles and called & surface.functions.keys()]
         return sorted({function for surface in used for function in surface.emulated} - called)
 
     @property
@@ -155,12 +162,12 @@ class Machine(Steering):
         self, args: Any, *, env: Mapping[str, str] | None = None, **options: Any
     ) -> subprocess.CompletedProcess[Any]:
         """`subprocess.run`, with the command and its children served by this machine."""
-        before = self._dispatcher.last_call
+        before = self.profiling_calls
         try:
             done = subprocess.run(args, env=self.env(env), **options)
         finally:
             self._doors.settle()
-        if self._dispatcher.last_call == before and self._verdict.policy != "ignore" and not self.forward:
+        if self.profiling_calls == before and self._verdict.policy != "ignore" and not self.forward:
             warnings.warn(NO_CALLS, FakeperfWarning, stacklevel=2)
         return done
 

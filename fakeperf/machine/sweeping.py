@@ -110,6 +110,9 @@ def _call_sites(
 
     def note(call: Call, record: CallRecord) -> None:
         surface, function = call.surface, record.function
+        # A sweep is of the profiler's error paths, unless it asks for others by name.
+        if not surface.profiles and calls == "*":
+            return
         counts[function] += 1
         if surface is CONTROL or (function, record.pid, record.caller) in seen or not fnmatchcase(function, calls):
             return

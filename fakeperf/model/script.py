@@ -6,6 +6,7 @@ from typing import NamedTuple
 from fakeperf.core.faults import Faults
 from fakeperf.driver.gpu import Gpu
 from fakeperf.driver.ranges import Pushes, RangePath, sample_name, spell
+from fakeperf.driver.tallies import Tallies
 from fakeperf.values.entries import Measurement
 from fakeperf.values.launches import Launches, Overlap
 from fakeperf.values.workload import Moment, Workload
@@ -24,7 +25,8 @@ class Sample(NamedTuple):
 class Pass(NamedTuple):
     path: RangePath
     pushes: Pushes
-    launches: Launches | None
+    launches: Launches | None = None
+    tallies: Tallies | None = None
 
 
 class Script:
@@ -40,10 +42,12 @@ class Script:
             self.faults.statuses += outer.faults.statuses
             self.faults.presets += outer.faults.presets
 
-    def note_pass(self, gpu: Gpu, pushes: Pushes, launches: Launches | None = None) -> None:
+    def note_pass(
+        self, gpu: Gpu, pushes: Pushes, launches: Launches | None = None, tallies: Tallies | None = None
+    ) -> None:
         for path in pushes:
             on_others = {at: one for at, one in self.last_passes.get(spell(path), {}).items() if at != gpu.index}
-            self.last_passes[spell(path)] = on_others | {gpu.index: Pass(path, pushes, launches)}
+            self.last_passes[spell(path)] = on_others | {gpu.index: Pass(path, pushes, launches, tallies)}
 
     def note_sample(self, sample: Sample) -> None:
         self.samples.pop(name := sample_name(sample.number), None)

@@ -18,6 +18,7 @@ class Settings:
     gpa: str = "3.17"
     cupti: bool = False
     cuda: bool = False
+    vulkan: bool = False
     catalogs: Path | None = None
     cards: tuple[Device, ...] = ()
     """The user's own, which `devices` can name."""
@@ -31,7 +32,7 @@ class Settings:
             raise SettingError("two cards have the same name")
         if NO_DEVICE in self.devices and len(self.devices) > 1:
             raise SettingError(f'the device "{NO_DEVICE}" is a machine with no driver, so it stands alone')
-        for name, value in (("cupti", self.cupti), ("cuda", self.cuda)):
+        for name, value in (("cupti", self.cupti), ("cuda", self.cuda), ("vulkan", self.vulkan)):
             if type(value) is not bool:
                 raise SettingError(f"{name} must be true or false, not {value!r}")
         if self.catalogs and not os.path.isdir(self.catalogs):  # noqa: PTH112 (Path.is_dir can raise)

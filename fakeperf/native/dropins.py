@@ -45,10 +45,11 @@ def _generator_digest() -> str:
 
 @cache
 def _surface_digest(surface: Surface) -> str:
-    abi, exports = surface.abi, [(name, one.exported, one.constant) for name, one in surface.functions.items()]
+    abi = surface.abi
+    exports = [(name, one.exported, one.constant, one.relay) for name, one in surface.functions.items()]
     declarations = (abi.typedefs, abi.enums, abi.structs, abi.callbacks, abi.functions)
     sonames = (surface.sonames, surface.sonames_for(ILP32))
-    facts = (surface.name, sonames, surface.status_enum, surface.fallbacks, exports, declarations)
+    facts = (surface.name, sonames, surface.status_enum, surface.fallbacks, exports, declarations, surface.own_source)
     return hashlib.sha256(repr(facts).encode()).hexdigest()
 
 
@@ -102,11 +103,13 @@ class Redirection(NamedTuple):
     audit: Path
     folders: list[Path]
     files: list[Path]
+    variables: dict[str, str]
 
     def added_to(self, base: Mapping[str, str]) -> dict[str, str]:
         """The loader's variables from `base`, with these drop-ins in place of those of an outer run."""
         own = {"LD_AUDIT": [self.audit], "LD_LIBRARY_PATH": self.folders}
-        return {name: ":".join([*map(str, paths), *_foreign(name, base.get(name, ""))]) for name, paths in own.items()}
+        lists = {name: [*map(str, paths), *_foreign(name, base.get(name, ""))] for name, paths in own.items()}
+        return {name: ":".join(entries) for name, entries in lists.items()} | self.variables
 
 
 _redirections: dict[Hashable, Redirection] = {}
@@ -123,8 +126,9 @@ def redirection(surfaces: Sequence[Surface], hidden: frozenset[str]) -> Redirect
 def _redirection(surfaces: Sequence[Surface], hidden: frozenset[str]) -> Redirection:
     folders = {model: library_folder(surfaces, model, hidden) for model in (NATIVE, *[ILP32] * _builds_32_bit())}
     files = [file for model, folder in folders.items() for file in _files(folder, surfaces, model)]
+    variables = {name: value for surface in surfaces for name, value in surface.variables().items()}
     if len(folders) == 1:
-        return Redirection(folders[NATIVE] / _AUDIT, [folders[NATIVE]], files)
+        return Redirection(folders[NATIVE] / _AUDIT, [folders[NATIVE]], files, variables)
     platforms = cached_path(*folders.values())
     links = {name: folder for model, folder in folders.items() for name in _X86_PLATFORMS[model]}
     auditors = [platforms / name / _AUDIT for name in links]
@@ -132,7 +136,7 @@ def _redirection(surfaces: Sequence[Surface], hidden: frozenset[str]) -> Redirec
         with publishing(platforms) as draft:
             for name, folder in links.items():
                 (draft / name).symlink_to(folder)
-    return Redirection(platforms / "$PLATFORM" / _AUDIT, list(folders.values()), files + auditors)
+    return Redirection(platforms / "$PLATFORM" / _AUDIT, list(folders.values()), files + auditors, variables)
 
 
 def _foreign(variable: str, value: str) -> list[str]:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from fakeperf.abi.layout import DataModel
 from fakeperf.abi.table import Abi
-from fakeperf.core.surface import Surface
+from fakeperf.core.surface import Function, Relay, Surface
 from fakeperf.native.protocol import wire_id, wire_name
 
 _LARGEST_FETCH = 1024
@@ -24,10 +24,11 @@ def c_string(data: bytes) -> str:
 def library_source(surface: Surface, model: DataModel, hidden: Collection[str]) -> str:
     """`hidden` are functions to leave unexported."""
     lines = ['#include "shim.h"', f"static const struct function functions[{len(surface.functions) + 1}];"]
+    lines += [f"static void (*relayed[{len(surface.functions)}])(void);"] * bool(surface.own_source)
     rows = []
     for index, (name, function) in enumerate(surface.functions.items()):
-        lines += _stub(surface.abi, name, index, model, constant=function.constant)
-        if function.exported and name not in hidden:
+        lines += _stub(surface.abi, function, index, model)
+        if function.exported and not function.relay and name not in hidden:
             # An alias, so that the table holds our stub even if the client defines a wrapper of the same name.
             lines.append(f'EXPORT extern __typeof(stub{index}) {name} __attribute__((alias("stub{index}")));')
         fetches = "".join(f"{fetch}, " for fetch in fetches_of(surface.abi, name, model))
@@ -35,7 +36,8 @@ def library_source(surface: Surface, model: DataModel, hidden: Collection[str]) 
         identity = f"{wire_id(surface, name, model)}ULL, {c_string(wire_name(surface, name))}"
         unavailable = surface.failure(name, surface.fallbacks.unavailable)
         rows.append(f"{{{identity}, (void (*)(void))stub{index}, fetches{index}, {unavailable:d}}},")
-    return "\n".join([*lines, f"static const struct function functions[{len(rows) + 1}] = {{", *rows, "};\n"])
+    table = [f"static const struct function functions[{len(rows) + 1}] = {{", *rows, "};"]
+    return "\n".join([*lines, *table, surface.own_source])
 
 
 def _c_type(abi: Abi, type_: str, model: DataModel) -> str:
@@ -46,20 +48,28 @@ def _c_type(abi: Abi, type_: str, model: DataModel) -> str:
     return {"f": "float", "d": "double"}.get(code) or f"{'u' * code.isupper()}int{8 * size}_t"
 
 
-def _stub(abi: Abi, function: str, index: int, model: DataModel, *, constant: bool) -> Iterator[str]:
-    signature = abi.signature(function)
+def _stub(abi: Abi, function: Function, index: int, model: DataModel) -> Iterator[str]:
+    signature = abi.signature(function.name)
     names = [f"a{place}" for place in range(len(signature.arguments))]
     declarations = [f"stub{index}_{name} {name}" for name in names]
     for name, argument in zip(names, signature.arguments, strict=True):
         yield f"typedef {_c_type(abi, argument.type, model)} stub{index}_{name};"
     returns = "int" if signature.returns == "void" else _c_type(abi, signature.returns, model)
-    size = abi.argument_layout(function, model).end
+    size = abi.argument_layout(function.name, model).end
     yield f"static {returns} stub{index}({', '.join(declarations) or 'void'}) {{"
-    if constant:
+    if function.constant:
         yield f"  if (fakeperf_shim_repeat(functions[{index}].id, {', '.join([*names, '0', '0'][:3])})) return 0;"
     members, values = "; ".join([*declarations, "char end"]), ", ".join([*names, "0"])
     yield f"  struct {{ {members}; }} packed = {{{values}}};"
-    yield f"  return fakeperf_shim_call(functions, {index}, &packed, {size}, __builtin_return_address(0));"
+    emulated = f"fakeperf_shim_call(functions, {index}, &packed, {size}, __builtin_return_address(0))"
+    real = f"((__typeof(stub{index}) *)relayed[{index}])({', '.join(names)})"
+    if function.relay is Relay.BEFORE:
+        yield f"  int refusal = {emulated};\n  return refusal ? refusal : {real};"
+    elif function.relay is Relay.AFTER:
+        yield f"  int result = {f'({real}, 0)' if signature.returns == 'void' else real};"
+        yield f"  int refusal = result < 0 ? 0 : {emulated};\n  return refusal ? refusal : result;"
+    else:
+        yield f"  return {emulated};"
     yield "}"
 
 

@@ -9,7 +9,7 @@ from fakeperf.driver.placement import HandleKind
 from fakeperf.nvidia import rules
 from fakeperf.nvidia.structs.params import OLDER_PARAMS, Params, require_handles
 from fakeperf.nvpw.library import CURRENT_CONTEXTS, Flavour, Nvpw, flavour_of
-from fakeperf.nvpw.locating import of_current_context
+from fakeperf.nvpw.locating import ask_vulkan_driver, of_current_context
 from fakeperf.nvpw.registry import handles
 from fakeperf.nvpw.status import Status
 
@@ -126,6 +126,8 @@ def vulkan_device_index(nvpw: Nvpw, call: Call, p: Params) -> Status | None:
     nvpw.require_driver(call, Flavour.VK, Status.UNSUPPORTED_GPU)
     kind, series = HandleKind.VULKAN_PHYSICAL_DEVICE, (Flavour.VK, p.instance)
     device = getattr(p, "device", 0)
+    if not nvpw.placements.stated(device) and (described := ask_vulkan_driver(call, p)):
+        nvpw.placements.place(p.physicalDevice, described)
     gpu = nvpw.placements.ask(Vendor.NVIDIA, kind, p.physicalDevice, series, alias=device)
     if gpu and device:
         nvpw.placements.settle(HandleKind.VULKAN_DEVICE, device, gpu)

@@ -6,10 +6,14 @@ from typing import NamedTuple
 from fakeperf.core.call import Answer, Call
 from fakeperf.driver.device import Vendor
 from fakeperf.driver.gpu import Gpu
+from fakeperf.driver.observed import Observed
 from fakeperf.driver.placement import HandleKind
 from fakeperf.driver.seat import first_free
+from fakeperf.nvidia.structs.params import Params
 from fakeperf.nvpw.library import CURRENT_CONTEXTS, Flavour, Nvpw
 from fakeperf.nvpw.status import Status
+
+_PROPERTIES_BYTES = 824
 
 
 class Location(NamedTuple):
@@ -20,6 +24,20 @@ class Location(NamedTuple):
 
 def _capable(gpus: Sequence[Gpu]) -> Sequence[Gpu]:
     return [gpu for gpu in gpus if gpu.device.graphics_profiling] or gpus
+
+
+def ask_vulkan_driver(call: Call, p: Params) -> Gpu | None:
+    """The loader wraps a physical device. So ask for its properties, and see which GPU the question arrives for."""
+    described, look_up = call.process.state(Observed).last_described, getattr(p, "pfnGetInstanceProcAddr", 0)
+    if not (described and look_up and p.instance):
+        return None
+    get_properties = call.call_back(look_up, p.instance, b"vkGetPhysicalDeviceProperties", result_bits=64)
+    if not (get_properties and (properties := call.memory.malloc(_PROPERTIES_BYTES))):
+        return None
+    described[thread := call.thread] = None
+    call.call_back(get_properties, p.physicalDevice, properties)
+    call.memory.free(properties)
+    return described[thread]
 
 
 def of_vulkan_queue(nvpw: Nvpw, instance: int, physical_device: int, device: int, queue: int) -> Location:

@@ -1,6 +1,7 @@
 """MiniTrace: triggers, markers and timestamps in command buffers.
 
-No submission is seen, so each command runs once: when it is recorded, or else when a queue is registered for it.
+A command runs at each submission that the Vulkan driver sees. Where none is seen it runs once: when it is recorded,
+or else when a queue is registered for it.
 """
 
 import struct
@@ -13,6 +14,7 @@ from fakeperf.core.rules import DOCUMENTED, ERROR, INFERRED, NULL_POINTER, WARNI
 from fakeperf.core.states import Mistake, StateMachine, StateTable
 from fakeperf.driver.device import Vendor
 from fakeperf.driver.gpu import Gpu
+from fakeperf.driver.observed import Observed
 from fakeperf.driver.placement import HandleKind
 from fakeperf.nvidia import access, rules
 from fakeperf.nvidia.sampler.session import Source, State
@@ -52,7 +54,7 @@ TIMESTAMP_LOST = Rule(
 )  # fmt: skip
 
 _TIMESTAMP_REPORT = struct.Struct("<I4xQ")
-_RUNS_ONCE = "Inferred. It runs once, when it is recorded."
+_RUNS_ONCE = "Inferred. Without the Vulkan driver it runs once, when it is recorded."
 
 
 class Registration(Enum):
@@ -92,7 +94,19 @@ class MiniTraceDeviceState:
     def __init__(self, gpu: Gpu) -> None:
         self.gpu = gpu
         self.queues: list[int] = []
+        self.ever_had_queue = False
         self.waiting: list[_Command] = []
+
+
+class _Recorded(NamedTuple):
+    state: MiniTraceDeviceState
+    command: _Command
+
+    def run(self, call: Call, queue: int) -> None:
+        if queue in self.state.queues:
+            _run(call, self.state.gpu, queue, self.command)
+        elif not self.state.ever_had_queue:
+            call.flag(NO_QUEUE, f"ran a MiniTrace {self.command.verb} on {queue:#x}, which is not registered")
 
 
 def _traced_queues(process: object) -> dict[int, TracedQueue]:
@@ -140,6 +154,7 @@ def destroy_device_state(nvpw: Nvpw, call: Call, p: Params) -> None:
     state = _device_state(call, p)
     for queue in state.queues:
         call.process.state(_traced_queues)[queue].undergo(Event.DESTROY)
+    state.queues.clear()
     if state.waiting:
         call.flag(NO_QUEUE, f"discarded {len(state.waiting)} commands that had no queue to run on")
     call.destroy_handle(p.pDeviceState)
@@ -151,6 +166,7 @@ def register_queue(nvpw: Nvpw, call: Call, p: Params) -> None:
     queue.fire(call, Event.REGISTER)
     queue.owner = state
     state.queues.append(handle)
+    state.ever_had_queue = True
     waiting, state.waiting = state.waiting, []
     for command in waiting:
         _run(call, state.gpu, handle, command)
@@ -197,13 +213,19 @@ def _copy(call: Call, address: int, size: int) -> int:
 
 def _record(call: Call, p: Params, command: _Command, closure_size: int) -> None:
     state = _device_state(call, p)
-    _named(call, p, "commandBuffer", "pCommandList")
+    buffer = _named(call, p, "commandBuffer", "pCommandList")
     if not command.invoker:
         raise call.refuse(NULL_POINTER, Status.INVALID_ARGUMENT, "was given a null invoker")
-    if state.queues:
+    is_vulkan = flavour_of(call.function) is Flavour.VK
+    commands = call.process.state(Observed).commands_for_profiler(call, buffer) if is_vulkan else None
+    if state.queues and not commands:
         _run(call, state.gpu, state.queues[-1], command)
+        return
+    command = command._replace(closure=_copy(call, command.closure, closure_size))
+    if commands:
+        commands.actions.append(_Recorded(state, command))
     else:
-        state.waiting.append(command._replace(closure=_copy(call, command.closure, closure_size)))
+        state.waiting.append(command)
 
 
 def _run(call: Call, gpu: Gpu, queue: int, command: _Command) -> None:

@@ -8,6 +8,7 @@ import numpy as np
 
 from fakeperf.driver.launches import Launch
 from fakeperf.driver.ranges import Pushes, RangePath, sample_name, spell
+from fakeperf.driver.tallies import Tallies
 from fakeperf.values import tables as t
 from fakeperf.values.cells import Cell, Counts
 from fakeperf.values.meters import Meters
@@ -15,6 +16,7 @@ from fakeperf.values.mixer import Values
 from fakeperf.values.peaks import peaks_of
 from fakeperf.values.relations import declared_meters
 from fakeperf.values.sheet import Seen, Sheet
+from fakeperf.values.tallied import sheet_of_tallies
 from fakeperf.values.work import ADDING, GRID
 from fakeperf.values.workload import Moment, Statements
 
@@ -65,8 +67,12 @@ def sheet_of_kernels(moment: Moment, meters: Meters, statements: list[Statements
     return Sheet(moment, meters, rows, seen=Seen(statements, {}, None))
 
 
-def sheet_of_pass(moment: Moment, meters: Meters, pushes: Pushes, launches: Launches | None) -> Sheet:
-    """With None, launches were not seen."""
+def sheet_of_pass(
+    moment: Moment, meters: Meters, pushes: Pushes, launches: Launches | None, tallies: Tallies | None = None
+) -> Sheet:
+    """With neither launches nor tallies, the work was not seen."""
+    if tallies is not None:
+        return sheet_of_tallies(moment, meters, pushes, tallies)
     if launches is None:
         return Sheet(moment, meters, pushes)
     kernels, parents = _Kernels(), {path[:-1] for path in pushes}

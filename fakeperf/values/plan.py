@@ -69,8 +69,9 @@ class Plan:
             for name in ("vertices", "pixels", "draws"):
                 self._declared.pop(name, None)
         is_launch = self.is_given("warps")
+        may_draw = graphics & (~is_launch | self.any_of("draws", "vertices"))
         for name in ("vertices", "pixels"):
-            self.shape[name] = self.shape[name] * np.maximum(graphics & ~is_launch, np.sign(self.shape["others"]))
+            self.shape[name] = self.shape[name] * np.maximum(may_draw, np.sign(self.shape["others"]))
         self._waves = self.given("warps", 0) / peaks.resident_warps
         self.fill = np.where(
             is_launch & np.array(["shape" not in one for one in work], bool), np.minimum(self._waves, 1), 1

@@ -22,7 +22,7 @@ from fakeperf.values.pinning import Pinned, fit_pins
 from fakeperf.values.work import Work
 from fakeperf.values.workload import Moment, Statements
 
-_OVERHEAD: Work = {"shape": "idle", "duration": 2.048e-6}
+OVERHEAD: Work = {"shape": "idle", "duration": 2.048e-6}
 """What a parent adds to its children unless its own work is declared."""
 _DRAWING = ("vertices", "pixels", "draws")
 
@@ -159,7 +159,7 @@ class Sheet(Shared):
             if "warps" in work and not stated.work.keys().isdisjoint(("blocks", "threads")):
                 work["warps"] = work["blocks"] * math.ceil(work["threads"] / max(work["blocks"], 1) / self._peaks.lanes)
             is_plain_parent = path in parents and not (stated.declarations or stated.measurements or stated.launched)
-            yield _OVERHEAD if is_plain_parent else work
+            yield OVERHEAD if is_plain_parent else work
 
     def _add_up(self, times: Values) -> None:
         """Pins are about a range's total, so each level is fitted before its parents take it in."""

@@ -8,9 +8,8 @@ from fakeperf.core.presets import Preset
 from fakeperf.cuda.nvml.library import Nvml, NvmlDevice, bad_value, handles
 from fakeperf.cuda.nvml.outputs import answers
 from fakeperf.cuda.nvml.status import Status, in_words
-from fakeperf.cuda.versions import Release, release_of
+from fakeperf.nvidia.releases import installed_release
 
-_OLD_RELEASE = Release(11020, "460.27.04")
 _HEX = "[0-9a-f]+"
 _BUS_IDS = (
     re.compile(rf"(?P<domain>{_HEX}):(?P<bus>{_HEX}):(?P<device>{_HEX})(?:\.(?P<function>{_HEX}))?", re.IGNORECASE),
@@ -36,26 +35,21 @@ def error_string(nvml: Nvml, call: Call, status: int) -> int:
     return call.memory.constant_text(in_words(call.surface.status_names.get(status, "UNKNOWN")))
 
 
-def _release(nvml: Nvml, call: Call) -> Release:
-    """NVML comes with the driver, so an old one works and says how old it is."""
-    return _OLD_RELEASE if call.preset(Preset.OLD_DRIVER) else release_of(nvml.computer.settings.nvpw)
-
-
 @answers("nvmlSystemGetDriverVersion", takes=())
 def driver_version(nvml: Nvml, call: Call) -> str:
     nvml.require_initialized(call)
-    return _release(nvml, call).driver
+    return installed_release(call).driver
 
 
 @answers("nvmlSystemGetNVMLVersion", takes=())
 def own_version(nvml: Nvml, call: Call) -> str:
-    release = _release(nvml, call)
+    release = installed_release(call)
     return f"{release.cuda // 1000}.{release.driver}"
 
 
 @answers("nvmlSystemGetCudaDriverVersion", "nvmlSystemGetCudaDriverVersion_v2", takes=())
 def cuda_version(nvml: Nvml, call: Call) -> int:
-    return _release(nvml, call).cuda
+    return installed_release(call).cuda
 
 
 @answers("nvmlDeviceGetCount", "nvmlDeviceGetCount_v2", takes=())

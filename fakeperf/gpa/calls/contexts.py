@@ -4,6 +4,7 @@ from fakeperf.core import rules as core_rules
 from fakeperf.core.call import Answer, Call
 from fakeperf.core.presets import Preset
 from fakeperf.driver.gpu import Gpu
+from fakeperf.driver.observed import Observed
 from fakeperf.gpa import cards, rules
 from fakeperf.gpa.arguments import give_handle, invalid
 from fakeperf.gpa.calls.sessions import discard_session
@@ -16,6 +17,7 @@ from fakeperf.gpa.registry import CONTEXT, EARLY_POINTER, api_call
 from fakeperf.gpa.states import Event
 from fakeperf.gpa.status import Status
 
+_EXTENSION = "VK_AMD_gpa_interface"
 _CLOCK_MODES = 0x78
 _MINIMUM_ENGINE_CLOCK = 0x40
 _LDS_BYTES_PER_COMPUTE_UNIT = 64 * 1024
@@ -40,7 +42,7 @@ def open_context(library: GpaLibrary, call: Call, device: int, flags: int, outpu
         call.flag(rules.UNKNOWN_FLAGS, f"was given the unknown flag bits {unknown:#x}")
 
     handles = call.memory.read_array(device, "P", 3) if library.api == "vk" else (device,) * 3
-    _, physical_device, _ = handles
+    _, physical_device, logical_device = handles
     if any(context.device_handle == physical_device for context in library.contexts.values()):
         message = f"was given the device {physical_device:#x}, which has a context"
         raise call.refuse(rules.CONTEXT_OPEN_TWICE, Status.CONTEXT_ALREADY_OPEN, message)
@@ -52,6 +54,9 @@ def open_context(library: GpaLibrary, call: Call, device: int, flags: int, outpu
     if gpu is None or catalog is None:
         raise Answer(Status.HARDWARE_NOT_SUPPORTED)
     _apply_presets(library, call, gpu)
+    seen = call.process.state(Observed).devices.get(logical_device) if library.api == "vk" else None
+    if seen and _EXTENSION not in seen.extensions:
+        call.flag(rules.EXTENSION_NOT_ENABLED, f"was given a device without {_EXTENSION}")
 
     if not exposed_counters(catalog, flags):
         call.flag(rules.NO_COUNTERS_SHOWN, f"was given the flags {flags:#x}, which leave no counter")

@@ -1,6 +1,6 @@
-"""Polling for results and reading them. Nothing waits: a read that the real library would block on answers at once."""
+"""Polling for results and reading them. Nothing waits, but for a submission that another thread may yet make."""
 
-from fakeperf.core.call import Call
+from fakeperf.core.call import Answer, Call
 from fakeperf.core.presets import Preset
 from fakeperf.core.registry import PLAIN
 from fakeperf.gpa import rules
@@ -15,6 +15,7 @@ from fakeperf.gpa.registry import (
 )
 from fakeperf.gpa.states import Event, PassState
 from fakeperf.gpa.status import Status
+from fakeperf.gpa.submissions import PATIENCE_SECONDS, SeenList
 from fakeperf.gpa.values.results import RESULT_BYTES, Results
 
 
@@ -29,9 +30,34 @@ def _recording_status(call: Call, pass_: Pass) -> Status:
     return Status.OK
 
 
+def _unsubmitted(passes: list[Pass]) -> SeenList | None:
+    return next(filter(None, map(Pass.unsubmitted_list, passes)), None)
+
+
+def _give_up(call: Call, session: Session, awaited: SeenList) -> None:
+    fate = "was reset" if awaited.commands.discarded else "has not been submitted"
+    call.flag(rules.RESULTS_AWAITED, f"waited for the command list from {awaited.origin}, whose buffer {fate}")
+    session.vigil.given_up = True
+
+
+def _await_submission(call: Call, session: Session) -> None:
+    if (awaited := _unsubmitted(session.passes)) and not (session.vigil.given_up or awaited.commands.discarded):
+        call.wait(lambda: not _unsubmitted(session.passes), PATIENCE_SECONDS)
+        if not session.passes:
+            raise call.refuse(rules.SESSION_ORDER, Status.SESSION_NOT_FOUND, "lost its session while it waited")
+    if awaited := _unsubmitted(session.passes):
+        _give_up(call, session, awaited)
+        raise Answer(Status.TIMEOUT)
+
+
 def _poll(call: Call, session: Session, passes: list[Pass]) -> Status:
     """Whether the GPU has delivered these fully recorded passes."""
     session.context.need_gpu(call, Status.FAILED)
+    if awaited := _unsubmitted(passes):
+        if not session.vigil.is_in_vain(call, awaited):
+            return Status.RESULT_NOT_READY
+        # The real library would keep the client in its loop for ever. Only OK ends every such loop.
+        _give_up(call, session, awaited)
     if session.polls_left is None:
         late = call.preset(Preset.RESULTS_LATE, session.context.gpu.index)
         session.polls_left = [late.options["polls"] if late else 0] * len(session.passes)
@@ -112,11 +138,14 @@ def get_sample_result(
         raise call.refuse(rules.RESULT_OF_SECONDARY, Status.SAMPLE_IN_SECONDARY_COMMAND_LIST, message)
     session.context.need_gpu(call, Status.TIMEOUT)
     _check_collected(call, session, sample_id)
+    if session.results is None:
+        _await_submission(call, session)
     # The real call blocks until late results arrive.
     session.polls_left = [0] * len(session.passes)
     if session.results is None:
         assert session.moment, "only a session that has ended has collected its counters"
-        session.results = Results(session.moment, session.context.catalog, tuple(session.enabled.values()))
+        counters = tuple(session.enabled.values())
+        session.results = Results(session.moment, session.context.catalog, counters, session.passes[0].tallies())
     call.memory.write(output, session.results.read(sample_id, session.passes[0].samples))
 
 

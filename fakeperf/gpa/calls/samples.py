@@ -10,6 +10,7 @@ from fakeperf.gpa.objects import CommandList, Context, Sample, Session
 from fakeperf.gpa.registry import COMMAND_LIST, SESSION, api_call
 from fakeperf.gpa.states import Event, SessionState
 from fakeperf.gpa.status import Status
+from fakeperf.gpa.submissions import SeenList
 
 _NO_LIST, _PRIMARY, _SECONDARY = range(3)
 
@@ -35,6 +36,8 @@ def begin_command_list(
     pass_ = session.passes[pass_index]
     commands = CommandList(session, pass_, call.origin, secondary=type_ == _SECONDARY)
     pass_.lists[give_handle(call, commands, output, must_destroy=False)] = commands
+    if library.api == "vk":
+        commands.seen = SeenList.of(call, native, session.context.gpu)
     session.fire(call, Event.BEGIN_LIST)
     if session.state is SessionState.RUNNING:
         pass_.fire(call, Event.BEGIN_LIST)
@@ -58,7 +61,7 @@ def end_command_list(library: GpaLibrary, call: Call, commands: CommandList) -> 
     if sample := commands.current:
         # No mistake yet: another list may continue it.
         sample.undergo(Event.END_LIST)
-        commands.current = None
+    commands.close_sample(call)
 
 
 def _check_pass(library: GpaLibrary, call: Call, commands: CommandList) -> None:
@@ -78,7 +81,7 @@ def begin_sample(library: GpaLibrary, call: Call, sample_id: int, commands: Comm
         raise call.refuse(rules.SAMPLE_ID_REUSED, Status.FAILED, message)
     commands.session.fire(call, Event.BEGIN_SAMPLE)
     commands.fire(call, Event.BEGIN_SAMPLE)
-    commands.open_sample(Sample(sample_id, call.origin, commands.secondary))
+    commands.open_sample(call, Sample(sample_id, call.origin, commands.secondary))
 
 
 @api_call("EndSample", takes=[COMMAND_LIST])
@@ -88,7 +91,7 @@ def end_sample(library: GpaLibrary, call: Call, commands: CommandList) -> None:
     if commands.current:
         commands.current.fire(call, Event.END_SAMPLE)
     commands.fire(call, Event.END_SAMPLE)
-    commands.current = None
+    commands.close_sample(call)
 
 
 def _need_command_lists(library: GpaLibrary, call: Call) -> None:
@@ -106,12 +109,12 @@ def continue_sample(library: GpaLibrary, call: Call, sample_id: int, handle: int
     if earlier is None:
         message = f"found no sample {sample_id} in pass {commands.pass_.index}"
         raise call.refuse(rules.SAMPLE_UNKNOWN, Status.SAMPLE_NOT_FOUND, message)
-    if commands.secondary or sample_id in commands.sample_ids:
+    if commands.secondary or sample_id in commands.samples:
         where = "a secondary command list" if commands.secondary else "a command list that already holds it"
         raise call.refuse(rules.CONTINUE_WRONG_LIST, Status.FAILED, f"cannot continue sample {sample_id} on {where}")
     commands.fire(call, Event.CONTINUE_SAMPLE)
     earlier.fire(call, Event.CONTINUE_SAMPLE)
-    commands.open_sample(Sample(sample_id, call.origin, earlier.secondary))
+    commands.open_sample(call, Sample(sample_id, call.origin, earlier.secondary, earlier.work))
 
 
 @api_call("CopySecondarySamples")
@@ -130,8 +133,8 @@ def copy_secondary_samples(
         raise call.refuse(rules.COPY_WRONG_LISTS, Status.FAILED, f"cannot copy from {kinds[0]} to {kinds[1]}")
     secondary.fire(call, Event.COPY_FROM)
     primary.fire(call, Event.COPY_TO)
-    if count != len(secondary.sample_ids):
-        message = f"was given {count} new ids for {len(secondary.sample_ids)} samples"
+    if count != len(secondary.samples):
+        message = f"was given {count} new ids for {len(secondary.samples)} samples"
         raise call.refuse(rules.COPY_COUNT, Status.FAILED, message)
     ids = call.memory.read_array(new_ids, "I", count)
     if taken := [id_ for id_ in ids if id_ in pass_.samples]:
@@ -139,7 +142,9 @@ def copy_secondary_samples(
         raise call.refuse(rules.SAMPLE_ID_REUSED, Status.FAILED, message)
     if len(set(ids)) < count:
         call.flag(rules.SAMPLE_ID_REUSED, "gave two copies the same id, which the real library does not check")
-    for id_ in ids:
-        pass_.samples[id_] = Sample(id_, call.origin, secondary=False)
+    if primary.seen and ids:
+        primary.seen.hold_samples(call)
+    for id_, original in zip(ids, secondary.samples.values(), strict=True):
+        pass_.samples[id_] = Sample(id_, call.origin, secondary=False, work=original.work)
         pass_.samples[id_].undergo(Event.COPY)
     pass_.copied_ids += ids

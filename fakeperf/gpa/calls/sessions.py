@@ -3,6 +3,7 @@
 from fakeperf.core.call import Answer, Call
 from fakeperf.core.presets import Preset
 from fakeperf.core.registry import PLAIN
+from fakeperf.driver.tallies import compare_passes
 from fakeperf.gpa import cards, rules
 from fakeperf.gpa.arguments import give_handle, invalid, require
 from fakeperf.gpa.library import GpaLibrary
@@ -11,6 +12,7 @@ from fakeperf.gpa.registry import CONTEXT, EARLY_OUTPUT, SESSION, api_call
 from fakeperf.gpa.states import Event
 from fakeperf.gpa.status import Status
 from fakeperf.gpa.values.results import paths_of
+from fakeperf.values.tallied import warn_of_made_up_work
 
 _NEEDED_TYPES = {
     SessionType.DISCRETE: cards.DISCRETE,
@@ -58,6 +60,10 @@ def _clear(call: Call, session: Session) -> None:
     _stop(call, session)
     if session.context.active is session:
         session.context.undergo(Event.STRAND)
+    for seen in session.seen_lists:
+        if session.context.lost:
+            seen.excuse(call)
+        seen.lose_session(call)
     for pass_ in session.passes:
         for handle in pass_.lists:
             call.destroy_handle(handle)
@@ -73,6 +79,12 @@ def _finish(library: GpaLibrary, call: Call, session: Session) -> None:
     _stop(call, session)
     workload, gpu = library.computer.workload, session.context.gpu
     session.moment = workload.now(gpu)
+    first, *later = (pass_.tallies() for pass_ in session.passes)
+    if first is not None:
+        library.computer.script.note_pass(gpu, dict.fromkeys(first, 1), tallies=first)
+        warn_of_made_up_work(call, session.moment, first)
+        if odd := next((other for other in later if other and other.keys() == first.keys() and other != first), None):
+            compare_passes(call, first, odd)
     workload.end_round(gpu, paths_of(session.passes[0].samples))
 
 
@@ -132,6 +144,8 @@ def abort_session(library: GpaLibrary, call: Call, session: Session) -> None:
     session.check(call, Event.ABORT_SESSION)
     incomplete = _ending_status(session)
     session.fire(call, Event.ABORT_INCOMPLETE if incomplete else Event.ABORT_SESSION)
+    for seen in session.seen_lists:
+        seen.excuse(call)
     _finish(library, call, session)
     if status := incomplete or _locate_results(library, call, session):
         raise Answer(status)

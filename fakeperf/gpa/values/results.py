@@ -6,10 +6,11 @@ from itertools import islice
 import numpy as np
 
 from fakeperf.driver.ranges import RangePath
+from fakeperf.driver.tallies import Tallies
 from fakeperf.gpa.catalog import Catalog, Counter
 from fakeperf.gpa.values.meters import meters_of
 from fakeperf.values.entries import PinConflict
-from fakeperf.values.sheet import Sheet
+from fakeperf.values.launches import sheet_of_pass
 from fakeperf.values.workload import Moment
 
 RESULT_BYTES = 8
@@ -22,10 +23,13 @@ def paths_of(sample_ids: Iterable[int]) -> Iterator[RangePath]:
 
 
 class Results:
-    def __init__(self, moment: Moment, catalog: Catalog, counters: tuple[Counter, ...]) -> None:
+    def __init__(
+        self, moment: Moment, catalog: Catalog, counters: tuple[Counter, ...], tallies: Tallies | None
+    ) -> None:
         self._moment = moment
         self._meters = meters_of(catalog, moment.device)
         self._counters = counters
+        self._tallies = tallies
         self._made: dict[int, bytes] = {}
         self._batches: dict[int, list[int]] = {}
         """For each sample, those that are made with it."""
@@ -44,7 +48,7 @@ class Results:
         return self._made[sample_id]
 
     def _make(self, batch: list[int]) -> None:
-        sheet = Sheet(self._moment, self._meters, dict.fromkeys(paths_of(batch), 1))
+        sheet = sheet_of_pass(self._moment, self._meters, dict.fromkeys(paths_of(batch), 1), None, self._tallies)
         rows = np.empty((len(batch), len(self._counters)), "<u8")
         for column, counter in enumerate(self._counters):
             rows[:, column] = self._meters.bits(counter, sheet)

@@ -4,9 +4,10 @@ from typing import NamedTuple
 
 from fakeperf.core.call import Call
 from fakeperf.core.errors import quote
-from fakeperf.driver.guess import Guess
+from fakeperf.driver.guess import Guess, Reading
 from fakeperf.driver.ranges import Pushes, spell
 from fakeperf.driver.rules import GUESSED, SUBMIT_ADVICE
+from fakeperf.driver.tallies import compare_passes
 from fakeperf.nvidia.images import Config
 from fakeperf.nvidia.profiler import rules
 
@@ -45,7 +46,7 @@ class Rounds:
         first = max(first_level, 1)
         self.levels = range(first, first + max(levels, 1))
         self.start = self.position = Position(0, first)
-        self._first_pass: tuple[Position, Pushes, Guess] | None = None
+        self._first_pass: tuple[Position, Pushes, Reading] | None = None
         self._doubt = ""
         self._all_in_doubt = True
 
@@ -73,15 +74,16 @@ class Rounds:
         same = plan._replace(asked=self._plan.asked, config_address=self.config_address) == self._plan
         return self.under_way and plan.resumable and same and plan.asked == self.position
 
-    def finish_pass(self, call: Call, pushes: Pushes, guess: Guess) -> bool:
+    def finish_pass(self, call: Call, pushes: Pushes, reading: Reading) -> bool:
         """Move on to the next pass. True if that ended the round."""
         profiled = {path: count for path, count in pushes.items() if len(path) in self.levels}
-        if self._first_pass is None:
-            self._first_pass = (self.position, profiled, guess)
-        elif profiled != self._first_pass[1]:
-            position, earlier, earlier_guess = self._first_pass
+        self._first_pass, guess = self._first_pass or (self.position, profiled, reading), reading.guess
+        position, earlier, first = self._first_pass
+        if profiled != earlier:
             message = self._difference(profiled, position, earlier)
-            call.flag(rules.RANGES_DIFFER, message, guess=caveat(guess, earlier_guess))
+            call.flag(rules.RANGES_DIFFER, message, guess=caveat(guess, first.guess))
+        elif first.tallies is not None and reading.tallies is not None:
+            compare_passes(call, first.tallies, reading.tallies)
         # A pass that is beyond doubt bears out the guesses about those before it.
         self._doubt = guess.doubt or ("" if self._all_in_doubt else self._doubt)
         self._all_in_doubt &= bool(guess.doubt)

@@ -14,6 +14,7 @@ from fakeperf.driver.placement import PLACE_ADVICE
 from fakeperf.driver.queues import Api, Queue, QueueId
 from fakeperf.driver.ranges import Pushes, RangePath, spell
 from fakeperf.driver.seat import Seat
+from fakeperf.driver.tallies import Tallies
 from fakeperf.driver.work import Queues
 from fakeperf.nvidia import rules as shared_rules
 from fakeperf.nvidia.catalog import Family
@@ -28,6 +29,7 @@ from fakeperf.nvidia.state import Nvidia
 from fakeperf.nvidia.values.columns import ColumnValues, meters_shown
 from fakeperf.nvidia.values.meters import NvpwMeters, meters_of
 from fakeperf.values.launches import Ran, sheet_of_pass
+from fakeperf.values.tallied import warn_of_made_up_work
 from fakeperf.values.workload import Moment
 
 
@@ -93,6 +95,8 @@ class RangeProfiler(StateMachine[State, Event]):
         if self.undecoded:
             call.flag(rules.PASSES_NOT_DECODED, f"discarded {len(self.undecoded)} passes that were never decoded")
         self._leave_round(call)
+        if self.queue.strays:
+            self.queue.strays.end_session(call)
         call.end_session(self)
         self._close()
 
@@ -162,7 +166,7 @@ class RangeProfiler(StateMachine[State, Event]):
         counters = rounds.config.passes[position.pass_index] if suited else ()
         # First, since pins that conflict refuse the call.
         meters = meters_of(chip.metrics(self._family), gpu.running, self._family)
-        values = self._values_of(computer.workload.now(gpu), meters, pushes)
+        values = self._values_of(computer.workload.now(gpu), meters, pushes, reading.tallies)
         if counters:
             values.sheet.check()
             values.sheet.mark_used(meters_shown(meters, counters))
@@ -170,10 +174,12 @@ class RangeProfiler(StateMachine[State, Event]):
         self.fire(call, Event.END_PASS)
         self._queues.end_pass(call, self.queue, reading)
         self.unserviced_operations += 1
-        computer.script.note_pass(gpu, pushes, self._launches)
+        computer.script.note_pass(gpu, pushes, self._launches, reading.tallies)
+        if reading.tallies:
+            warn_of_made_up_work(call, computer.workload.glance(gpu), reading.tallies)
         _check_balance(call, reading, position)
         resumed, unsure = position != rounds.start and not rounds.under_way, caveat(reading.guess)
-        ends_round = rounds.finish_pass(call, pushes, reading.guess)
+        ends_round = rounds.finish_pass(call, pushes, reading)
         kept = keep_ranges(call, gpu, self.room, pushes, position.level, unsure)
         if ends_round:
             computer.workload.end_round(gpu, pushes)
@@ -191,12 +197,11 @@ class RangeProfiler(StateMachine[State, Event]):
         )
         return Progress(rounds.position, ends_round)
 
-    def _values_of(self, moment: Moment, meters: NvpwMeters, pushes: Pushes) -> ColumnValues:
+    def _values_of(self, moment: Moment, meters: NvpwMeters, pushes: Pushes, tallies: Tallies | None) -> ColumnValues:
         """The passes of a round usually share them."""
-        launches = self._launches
-        if self._last_values is None or self._last_values[0] != (moment, meters, pushes, launches):
-            sheet = sheet_of_pass(moment, meters, pushes, launches)
-            self._last_values = ((moment, meters, pushes, launches), ColumnValues(meters, sheet))
+        inputs = (moment, meters, pushes, self._launches, tallies)
+        if self._last_values is None or self._last_values[0] != inputs:
+            self._last_values = (inputs, ColumnValues(meters, sheet_of_pass(*inputs)))
         return self._last_values[1]
 
     def next_result_is_late(self, call: Call) -> bool:
