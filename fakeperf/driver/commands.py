@@ -35,7 +35,7 @@ class Submission(NamedTuple):
 class Commands:
     """What one buffer was given between two resets."""
 
-    def __init__(self, buffer: int, gpu: Gpu) -> None:
+    def __init__(self, buffer: int, gpu: Gpu, *, discarded: bool = False) -> None:
         self.buffer = buffer
         self.gpu = gpu
         self.steps: list[Mark | Tally | Commands] = []
@@ -45,7 +45,7 @@ class Commands:
         self.first_pushes: dict[str, Origin] = {}
         self.submission: Submission | None = None
         """The latest."""
-        self.discarded = False
+        self.discarded = discarded
 
     def mark(self, name: str | None, origin: Origin) -> None:
         self.steps.append(Mark(name, origin))
@@ -110,4 +110,6 @@ class CommandBuffer(StateMachine[State, Event]):
     def for_profiler(self, call: Call) -> Commands:
         """Where a profiling library's command goes. Unless the buffer is recording, that is nowhere that runs."""
         self.fire(call, Event.PROFILE)
-        return self.commands if self.state is State.RECORDING else Commands(self.commands.buffer, self.commands.gpu)
+        if self.state is State.RECORDING:
+            return self.commands
+        return Commands(self.commands.buffer, self.commands.gpu, discarded=True)

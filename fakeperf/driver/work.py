@@ -48,7 +48,7 @@ class Queues:
         if api is Api.VK and observed.devices and (commands := observed.commands_for_profiler(call, buffer)):
             commands.mark(name, call.origin)
             for queue in self._profiled.values():
-                if queue.strays:
+                if queue.strays and not commands.discarded:
                     queue.strays.touch(commands, in_pass=queue.stream is not None)
         else:
             self._sources.buffers.record(call, api, buffer, name, self._has_run)

@@ -33,7 +33,7 @@ def warn_of_made_up_work(call: Call, moment: Moment, tallies: Tallies) -> None:
     for path, tally in tallies.items():
         for quantity, commands in MADE_UP.items():
             if tally[commands] and quantity not in moment.statements(path).work:
-                message = f"made up the {quantity} of {tally[commands]} {commands} in {quote(spell(path))}"
+                message = f"made up the {quantity} of the {commands} in {quote(spell(path))}"
                 call.flag(WORK_GUESSED, message)
                 return
 
