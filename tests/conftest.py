@@ -1,4 +1,5 @@
 import ctypes
+import platform
 import subprocess
 
 import pytest
@@ -6,7 +7,7 @@ import pytest
 from fakeperf import Binding, Machine
 from fakeperf.nvpw.tables import nvpw_abi
 from tests.function_coverage import FunctionCoverage
-from tests.support import FIXTURES
+from tests.support import FIXTURES, need
 
 
 @pytest.fixture
@@ -31,8 +32,9 @@ def build_client(tmp_path_factory):
         if (name, flags) not in built:
             program = tmp_path_factory.mktemp("client") / name
             command = ["cc", "-Wall", "-Wextra", "-Werror", "-pthread", FIXTURES / f"clients/{name}.c", "-o", program]
-            if "-m32" in flags and not builds_32_bit(program):
-                pytest.skip("cc cannot build 32-bit programs; install gcc-multilib")
+            if "-m32" in flags and platform.machine() != "x86_64":
+                pytest.skip("32-bit clients are served on x86-64 only")
+            need("-m32" not in flags or builds_32_bit(program), "gcc-multilib")
             subprocess.run([*command, *flags, "-ldl", "-lm"], check=True)
             built[name, flags] = program
         return built[name, flags]

@@ -5,6 +5,7 @@ import pytest
 from fakeperf.core.dispatch import Dispatcher
 from scripts.generate_docs import every_surface
 from tests.support import identity
+from tests.vulkan.system import has_lavapipe
 
 
 class FunctionCoverage:
@@ -34,7 +35,8 @@ class FunctionCoverage:
         if hasattr(config, "workeroutput"):
             config.workeroutput["called"] = sorted(self.called)
         elif config.getoption("every_function") and not session.exitstatus:
-            exported = {identity(surface, function) for surface in every_surface() for function in surface.emulated}
+            surfaces = [surface for surface in every_surface() if surface.name != "vulkan" or has_lavapipe()]
+            exported = {identity(surface, function) for surface in surfaces for function in surface.emulated}
             self.missed = sorted(exported - self.called)
             if self.missed:
                 session.exitstatus = pytest.ExitCode.TESTS_FAILED

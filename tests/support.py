@@ -1,7 +1,10 @@
 """Helpers that several test modules share."""
 
+import os
 import sys
 from pathlib import Path
+
+import pytest
 
 from fakeperf.driver.cards import DEVICES
 from fakeperf.driver.device import Vendor
@@ -10,6 +13,12 @@ NVIDIA_DEVICES = [device for device in DEVICES.values() if device.vendor is Vend
 ROOT = Path(__file__).parent.parent
 FIXTURES = ROOT / "fixtures"
 FAKEPERF = [sys.executable, "-m", "fakeperf"]
+
+
+def need(is_present, packages):
+    """Skip without these system packages, unless they were promised."""
+    if not is_present:
+        (pytest.fail if os.environ.get("FAKEPERF_NO_SKIPS") else pytest.skip)(f"needs {packages}")
 
 
 def rules(machine):

@@ -17,6 +17,7 @@ import pytest
 from fakeperf import Machine
 from scripts.generate_docs import pages
 from tests.support import ROOT
+from tests.vulkan.system import build_frames, need_renderdoc
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 
@@ -32,13 +33,16 @@ def pages_with(language):
 
 
 @pytest.fixture
-def shell(tmp_path, build_client):
+def shell(tmp_path, build_client, page):
     """Runs a command in a folder that looks like a user's project, with a client built as ./profiler."""
     for name in ("examples", "fixtures"):
         (tmp_path / name).symlink_to(ROOT / name)
     shutil.copy(build_client("nvpw_frame"), tmp_path / "profiler")
     for name in ("gpa_session", "nvpm_frame", "cuda_kernels"):
         shutil.copy(build_client(name), tmp_path)
+    if page.name == "vulkan.md":
+        need_renderdoc()
+        shutil.copy(build_frames(build_client), tmp_path)
     environment = os.environ | {"PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}"}
 
     def run(command):
