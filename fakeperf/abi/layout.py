@@ -15,6 +15,7 @@ class DataModel:
     pointer_size: int
     long_size: int
     max_alignment: int
+    wchar_size: int = 4
 
     @property
     def pointer_code(self) -> str:
@@ -23,7 +24,7 @@ class DataModel:
 
 
 LP64 = DataModel("LP64", pointer_size=8, long_size=8, max_alignment=8)
-LLP64 = DataModel("LLP64", pointer_size=8, long_size=4, max_alignment=8)
+LLP64 = DataModel("LLP64", pointer_size=8, long_size=4, max_alignment=8, wchar_size=2)
 ILP32 = DataModel("ILP32", pointer_size=4, long_size=4, max_alignment=4)
 NATIVE = next(
     model

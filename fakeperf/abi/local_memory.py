@@ -5,6 +5,8 @@ import os
 import struct
 import sys
 from collections.abc import Callable, Sequence
+from functools import cache
+from typing import Any
 
 from fakeperf.abi.layout import NATIVE
 from fakeperf.abi.memory import BadPointer, Memory
@@ -21,11 +23,42 @@ if sys.platform == "linux":
         )
         return max(copied, 0)
 
+elif sys.platform == "win32":
+    _kernel = ctypes.PyDLL("kernel32")
+    _REGION = struct.Struct("Q16xQII8x")
+    _COMMITTED, _GUARD, _WRITABLE, _READABLE = 0x1000, 0x100, 0xCC, 0xEE
+
+    def _accessible(address: int, size: int, protections: int) -> int:
+        """As in windows/system.c."""
+        end, region = address, ctypes.create_string_buffer(_REGION.size)
+        while end - address < size and _kernel.VirtualQuery(ctypes.c_size_t(end), region, _REGION.size):
+            base, length, state, protection = _REGION.unpack(region)
+            if state != _COMMITTED or protection & _GUARD or not protection & protections:
+                break
+            end = base + length
+        return min(end - address, size)
+
+    def _copy(target: int, source: int, size: int) -> int:
+        size = _accessible(target, _accessible(source, size, _READABLE), _WRITABLE)
+        ctypes.memmove(target, source, size)
+        return size
+
 else:
 
     def _copy(target: int, source: int, size: int) -> int:
         ctypes.memmove(target, source, size)
         return size
+
+
+@cache
+def _c_function(name: str) -> Any:
+    if sys.platform != "win32":
+        return ctypes.CDLL(None)[name]
+    if name != "aligned_alloc":
+        return ctypes.CDLL("ucrtbase")[name]
+    # Windows has no aligned block that `free` takes.
+    malloc = ctypes.CFUNCTYPE(ctypes.c_size_t, ctypes.c_size_t)(("malloc", ctypes.CDLL("ucrtbase")))
+    return ctypes.CFUNCTYPE(*[ctypes.c_size_t] * 3)(lambda alignment, size: malloc(size))
 
 
 # Never freed: a binding may keep a name that it was given for longer than any machine lives.
@@ -66,7 +99,7 @@ class LocalMemory(Memory):
         return ctypes.addressof(_constants[data])
 
     def libc_function(self, name: str) -> int:
-        return ctypes.cast(ctypes.CDLL(None)[name], ctypes.c_void_p).value or 0
+        return ctypes.cast(_c_function(name), ctypes.c_void_p).value or 0
 
     def entry_point(self, function: str) -> int:
         return self._find_entry_point(function)

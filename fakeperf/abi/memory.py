@@ -198,6 +198,15 @@ class Memory(ABC):
         except UnicodeDecodeError:
             raise NotText(data) from None
 
+    def wide_text(self, address: int) -> str:
+        size, data = self.model.wchar_size, b""
+        while "\0" not in (text := data.decode(f"utf-{8 * size}-le", "replace")):
+            bounded("a string's length", len(data), MAX_STRING)
+            if not (more := self.read_up_to(address + len(data), max(_STRING_STEP, len(data)))):
+                raise BadPointer(address + len(data), "read")
+            data += more
+        return text.partition("\0")[0]
+
     def texts(self, address: int, count: int) -> list[str]:
         return [self.text(item) for item in self.read_array(address, "P", count)]
 

@@ -11,9 +11,9 @@ set of versions shares:
      "functions": {"Open": "Status (const Options* options, Queue* queue)"},
      "not_emulated": {"Status": ["Undeclared"]}}
 
-`a | b` is an anonymous union. An enum is an int, unless a typedef of the same name says otherwise, and its members may
-be spread over layers. A pointer's target need not be declared. `not_emulated` has names that the library exports
-and fakeperf only refuses, by their return type.
+`a | b` is an anonymous union. A field that begins with `windows` is there only on Windows. An enum is an int, unless a
+typedef of the same name says otherwise, and its members may be spread over layers. A pointer's target need not be
+declared. `not_emulated` has names that the library exports and fakeperf only refuses, by their return type.
 """
 
 import json
@@ -24,7 +24,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
-from fakeperf.abi.layout import DataModel, Layout, Member, Storage
+from fakeperf.abi.layout import LLP64, DataModel, Layout, Member, Storage
 
 _FIXED_CODES = {
     "bool": "B",
@@ -47,6 +47,7 @@ _FIXED_CODES = {
     "float": "f",
     "double": "d",
 }
+_WINDOWS = "windows "
 _ARRAY = re.compile(r"(.+)\[(\d+)\]")
 
 
@@ -144,6 +145,8 @@ class Abi:
             return Storage(f"{layout.size}s", layout.size, layout.alignment)
         if type_ == "size_t" or self.is_pointer(type_):
             code = model.pointer_code
+        elif type_ == "wchar_t":
+            code = _FIXED_CODES[f"uint{8 * model.wchar_size}_t"]
         elif type_ in ("long", "unsigned long"):
             code = _FIXED_CODES[f"{'u' * (type_ != 'long')}int{8 * model.long_size}_t"]
         else:
@@ -158,7 +161,9 @@ class Abi:
 
     def lay_out(self, name: str, fields: str, model: DataModel) -> Layout:
         """The layout of a struct with these fields, written as in a table."""
-        slots = ([_declaration(member) for member in slot.split("|")] for slot in fields.split(";") if slot)
+        listed = [slot.strip() for slot in fields.split(";") if slot]
+        present = (slot.removeprefix(_WINDOWS) for slot in listed if model is LLP64 or not slot.startswith(_WINDOWS))
+        slots = ([_declaration(member) for member in slot.split("|")] for slot in present)
         return Layout(name, ([Member(m.name, m.type, self.storage(m.type, model)) for m in slot] for slot in slots))
 
     def argument_layout(self, function: str, model: DataModel) -> Layout:

@@ -7,7 +7,8 @@ from collections.abc import Sequence
 from importlib import import_module
 
 from fakeperf.core.errors import SettingError
-from fakeperf.native.compiler import BuildError
+from fakeperf.native.cache import BuildError
+from fakeperf.native.loader import RealLibraryError
 
 USAGE_ERROR = 2
 
@@ -46,7 +47,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     try:
         status: int = import_module(_COMMANDS[args.subcommand][0]).run(args)
         sys.stdout.flush()
-    except (SettingError, BuildError) as error:
+    except (SettingError, BuildError, RealLibraryError) as error:
         print(f"fakeperf: {error}", file=sys.stderr)
         return USAGE_ERROR
     except BrokenPipeError:

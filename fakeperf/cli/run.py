@@ -1,6 +1,7 @@
 """`fakeperf run`: the command owns stdout, and fakeperf writes to stderr."""
 
 import argparse
+import ctypes
 import json
 import os
 import signal
@@ -15,6 +16,7 @@ from fakeperf.cli.arguments import add_command_argument, add_machine_arguments, 
 from fakeperf.cli.output_file import OutputFile
 from fakeperf.core.call import Call
 from fakeperf.core.errors import SettingError, quote
+from fakeperf.core.exits import crash_of
 from fakeperf.core.records import CallRecord
 from fakeperf.core.rules import ERROR
 from fakeperf.machine import Machine
@@ -23,7 +25,11 @@ from fakeperf.machine.verdict import POLICIES
 
 REPORT_FORMAT = 1
 VIOLATED, INTERNAL_ERROR, CANNOT_WRITE, CANNOT_EXECUTE, NOT_FOUND = 3, 70, 74, 126, 127
-_FORWARDED = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGQUIT)
+if sys.platform == "win32":
+    _FROM_KEYS, _FORWARDED = (signal.SIGINT, signal.SIGBREAK), (signal.SIGINT, signal.SIGBREAK, signal.SIGTERM)
+else:
+    _FROM_KEYS = (signal.SIGINT, signal.SIGQUIT)
+    _FORWARDED = (*_FROM_KEYS, signal.SIGTERM, signal.SIGHUP)
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -87,7 +93,7 @@ def _execute(command: list[str], machine: Machine) -> int:
         if not children:
             raise SystemExit(128 + number)
         # The terminal has sent its keys to the whole foreground group already.
-        if not (number in (signal.SIGINT, signal.SIGQUIT) and _in_foreground()):
+        if not (number in _FROM_KEYS and _in_foreground()):
             children[0].send_signal(number)
 
     with ExitStack() as stack:
@@ -96,13 +102,18 @@ def _execute(command: list[str], machine: Machine) -> int:
                 stack.callback(signal.signal, number, signal.signal(number, forward))
         children.append(subprocess.Popen(command, env=machine.env(), close_fds=False))
         status = children[0].wait()
+    if status > 0 and (exception := crash_of(status)):
+        print(f"fakeperf: {quote(command[0])} was killed by {exception}", file=sys.stderr)
     if status < 0 and -status not in (*_FORWARDED, signal.SIGPIPE):
         # A shell would have said so, had it started the command itself.
         print(f"fakeperf: {quote(command[0])} was killed: {signal.strsignal(-status)}", file=sys.stderr)
-    return 128 - status if status < 0 else status
+    # Windows' statuses have 32 bits, and Python exits only with a signed one.
+    return 128 - status if status < 0 else ctypes.c_int32(status).value
 
 
 def _in_foreground() -> bool:
+    if sys.platform == "win32":
+        return True
     with suppress(OSError), Path("/dev/tty").open("rb", buffering=0) as terminal:
         return os.tcgetpgrp(terminal.fileno()) == os.getpgrp()
     return False

@@ -1,8 +1,8 @@
 """Real vendor libraries: finding them, and telling what they are without loading them into this process."""
 
+import ctypes.util
 import json
 import os
-import signal
 import subprocess
 import sys
 import tempfile
@@ -12,16 +12,18 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from fakeperf.core.errors import SettingError
+from fakeperf.core.exits import crash_of
 from fakeperf.core.surface import Surface
 from fakeperf.driver.device import Vendor
 from fakeperf.machine.apis import APIS
 from fakeperf.model.settings import Settings
-from fakeperf.native.dropins import without_drop_ins
+from fakeperf.native.platforms import HOST
 
 DROP_IN_SYMBOL = "fakeperf_shim_call"
 NONE_FOUND = "no real library: install NVIDIA's CUPTI wheel, or give the path of one"
 
 _PROBE_SECONDS = 120
+_IN_WHEELS = "nvidia/*/bin/**/nvperf_host.dll" if sys.platform == "win32" else "nvidia/*/lib/libnvperf_host.so"
 
 
 class RealLibrary(NamedTuple):
@@ -63,7 +65,7 @@ def exports_of(surface: Surface) -> set[str]:
 
 def find_libraries(given: Iterable[str | Path]) -> list[RealLibrary]:
     """Those given, and those of the NVIDIA wheels that Python can import."""
-    in_wheels = (path for folder in sys.path for path in sorted(Path(folder).glob("nvidia/*/lib/libnvperf_host.so")))
+    in_wheels = (path for folder in sys.path for path in sorted(Path(folder).glob(_IN_WHEELS)))
     paths = {Path(path).expanduser().resolve(): Path(path).expanduser().absolute() for path in (*given, *in_wheels)}
     return [identify(path) for path in paths.values()]
 
@@ -83,12 +85,14 @@ def identify(path: Path) -> RealLibrary:
     if not candidates:
         raise SettingError(f"{path} exports no function of NVPW, GPA or NVPM")
     # GPA's libraries for the graphics APIs differ only in name.
-    api, surface = min(candidates, key=lambda c: (len(exports_of(c[1]) ^ present), path.name not in c[1].sonames))
+    api, surface = min(candidates, key=lambda c: (len(exports_of(c[1]) ^ present), not c[1].is_named(path.name)))
     return RealLibrary(path, api, surface, present)
 
 
 def has_gpu(vendor: Vendor) -> bool:
     """Whether this computer has a real GPU with a driver."""
+    if sys.platform == "win32":
+        return ctypes.util.find_library("nvcuda" if vendor is Vendor.NVIDIA else "atiadlxx") is not None
     if vendor is Vendor.NVIDIA:
         return any(Path("/dev", node).exists() for node in ("nvidiactl", "dxg"))
     return any(int(file.read_text(), 16) == vendor for file in Path("/sys/class/drm").glob("card*/device/vendor"))
@@ -96,25 +100,22 @@ def has_gpu(vendor: Vendor) -> bool:
 
 def real_environment(path: Path) -> dict[str, str]:
     """An environment in which the library's name leads to `path`, even under `fakeperf run`."""
-    environment = without_drop_ins(os.environ)
-    search = filter(None, [str(path.parent), environment["LD_LIBRARY_PATH"]])
-    return environment | {"LD_LIBRARY_PATH": ":".join(search)}
+    return HOST.loader.for_real_library(path, os.environ)
 
 
 def describe_exit(returncode: int) -> str:
-    if returncode < 0:
-        return f"crashed with {signal.Signals(-returncode).name}"
-    return f"exited with {returncode}"
+    return f"crashed with {cause}" if (cause := crash_of(returncode)) else f"exited with {returncode}"
 
 
 def run_probe(path: Path, *arguments: str) -> tuple[list[Any], str]:
     """The records that probe.py made in a process of its own, and how it failed, if it did."""
-    with tempfile.NamedTemporaryFile("r") as output:
-        command = [sys.executable, "-m", "fakeperf.contract.probe", output.name, str(path), *arguments]
+    with tempfile.TemporaryDirectory() as folder:
+        (output := Path(folder, "records")).touch()
+        command = [sys.executable, "-m", "fakeperf.contract.probe", str(output), str(path), *arguments]
         try:
             done = subprocess.run(command, env=real_environment(path), capture_output=True, timeout=_PROBE_SECONDS)
             last_words = done.stderr.decode(errors="replace").splitlines()[-1:]
             failure = ": ".join([describe_exit(done.returncode), *last_words]) if done.returncode else ""
         except subprocess.TimeoutExpired:
             failure = f"hung for {_PROBE_SECONDS} seconds"
-        return [json.loads(line) for line in output], failure
+        return [json.loads(line) for line in output.read_bytes().splitlines()], failure

@@ -1,7 +1,9 @@
 """Where in a native client a call was made."""
 
 import os
+import struct
 import subprocess
+from collections.abc import Callable
 from contextlib import suppress
 from functools import lru_cache
 from itertools import pairwise
@@ -12,6 +14,8 @@ from fakeperf.core.errors import printable
 
 if TYPE_CHECKING:
     from elftools.elf.elffile import ELFFile
+
+_HEADER_BYTES = 4096
 
 
 class Site(int):
@@ -33,29 +37,15 @@ class Site(int):
 class Sites(dict[int, Site]):
     """Of one process, by return address."""
 
-    def __init__(self, pid: int) -> None:
-        self._pid = pid
-        self._code: list[tuple[range, str, int]] = []
+    def __init__(self, module_at: Callable[[int], tuple[str, int]]) -> None:
+        """`module_at` gives the path and base of the module that holds an address, or no path."""
+        self._module_at = module_at
 
     def __missing__(self, address: int) -> Site:
-        if not any(address in span for span, _, _ in self._code):
-            self._read_maps()
         site = self[address] = Site(address)
-        for span, module, base in self._code:
-            if address in span:
-                site.module, site.offset = module, address - base
+        site.module, base = self._module_at(address)
+        site.offset = address - base
         return site
-
-    def _read_maps(self) -> None:
-        self._code, bases = [], {}
-        with suppress(OSError):
-            for line in Path(f"/proc/{self._pid}/maps").read_text(errors="surrogateescape").split("\n")[:-1]:
-                span, permissions, offset, _, _, *file = line.split(maxsplit=5)
-                start, end = (int(bound, 16) for bound in span.split("-"))
-                if file and not int(offset, 16):
-                    bases[file[0]] = start
-                if file and "x" in permissions and file[0] in bases:
-                    self._code.append((range(start, end), file[0], bases[file[0]]))
 
 
 @lru_cache(maxsize=1024)
@@ -63,19 +53,26 @@ def _look_up(module: str, offset: int, address: int) -> str:
     from elftools.common.exceptions import ELFError
     from elftools.elf.elffile import ELFFile
 
-    with suppress(OSError, ELFError, subprocess.TimeoutExpired), Path(module).open("rb") as stream:
-        elf = ELFFile(stream)
+    with suppress(OSError, ELFError, struct.error, subprocess.TimeoutExpired), Path(module).open("rb") as stream:
+        start = stream.read(_HEADER_BYTES)
+        elf = None if start.startswith(b"MZ") else ELFFile(stream)
+        base = 0 if elf else _preferred_base(start)
         # The instruction before the return address is the call. Only ET_EXEC has addresses that are not relative.
-        call = (address if elf["e_type"] == "ET_EXEC" else offset) - 1
+        call = (address if elf and elf["e_type"] == "ET_EXEC" else base + offset) - 1
         command = ["addr2line", "-fCi", "-e", module, hex(call)]
         done = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, timeout=60)
         lines = done.stdout.decode(errors="replace").splitlines()
-        if len(lines) > 1 and (file_name := _file_of(elf, call)):
+        if elf and len(lines) > 1 and (file_name := _file_of(elf, call)):
             lines[1] = f"{file_name}:{lines[1].rpartition(':')[2]}"
         frames = zip(lines[::2], (line.partition(" (discriminator")[0] for line in lines[1::2]), strict=False)
         known = [f"{function} ({place})" for function, place in frames if not place.endswith((":?", ":0"))]
         return printable(", inlined in ".join(known))
     return ""
+
+
+def _preferred_base(header: bytes) -> int:
+    """The ImageBase of a 64-bit Windows module."""
+    return int(struct.unpack_from("<Q", header, struct.unpack_from("<I", header, 0x3C)[0] + 48)[0])
 
 
 def _file_of(elf: "ELFFile", address: int) -> str | None:

@@ -7,7 +7,7 @@ from enum import Enum, auto
 from functools import cached_property
 from typing import NamedTuple
 
-from fakeperf.abi.layout import ILP32, DataModel
+from fakeperf.abi.layout import ILP32, LLP64, DataModel
 from fakeperf.abi.table import Abi
 from fakeperf.core.lifetimes import Shared
 from fakeperf.core.process import Process
@@ -53,6 +53,10 @@ class Fallbacks(NamedTuple):
     null_rule: Rule = NULL_POINTER
 
 
+def _stem(dll: str) -> str:
+    return dll.lower().removesuffix(".dll")
+
+
 @dataclass(frozen=True, eq=False)
 class Surface(Shared):
     name: str
@@ -69,6 +73,8 @@ class Surface(Shared):
     fallbacks: Fallbacks
     narrow_sonames: tuple[str, ...] = ()
     """The further names that it has for 32-bit clients."""
+    dll_names: tuple[str, ...] = ()
+    """Its names on 64-bit Windows, if it has any."""
     wide_only: bool = False
     """Whether 32-bit clients have no such library."""
     on_failure: Callable[[Process, int, int], None] | None = None
@@ -80,9 +86,22 @@ class Surface(Shared):
     profiles: bool = True
     """False for a library that a program calls whether or not its profiler works."""
 
-    def sonames_for(self, model: DataModel) -> tuple[str, ...]:
+    @property
+    def names(self) -> tuple[str, ...]:
+        return self.sonames + self.dll_names
+
+    def is_named(self, name: str) -> bool:
+        """On either platform. Windows ignores case, and adds the suffix by itself."""
+        return name in self.sonames or _stem(name) in map(_stem, self.dll_names)
+
+    def name_on(self, model: DataModel, name: str) -> str:
+        """What clients of `model` call the file that has `name` on either platform."""
+        place = self.sonames.index(name) if name in self.sonames else [*map(_stem, self.dll_names)].index(_stem(name))
+        return self.file_names(model)[place]
+
+    def file_names(self, model: DataModel) -> tuple[str, ...]:
         if model is not ILP32:
-            return self.sonames
+            return self.dll_names if model is LLP64 else self.sonames
         return () if self.wide_only else self.sonames + self.narrow_sonames
 
     @cached_property

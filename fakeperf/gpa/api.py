@@ -40,7 +40,8 @@ def _surfaces(version: str) -> Sequence[Surface]:
 
     def surface(suffix: str, functions: dict[str, Function], maker: Callable[[Process], object]) -> Surface:
         sonames, narrow = (f"libGPUPerfAPI{suffix}.so",), (f"libGPUPerfAPI{suffix}32.so",)
-        return Surface(f"gpa-{suffix.lower()}", sonames, abi, functions, maker, status_enum, _FALLBACKS, narrow)
+        name, dll_names = f"gpa-{suffix.lower()}", (f"GPUPerfAPI{suffix}-x64.dll",)
+        return Surface(name, sonames, abi, functions, maker, status_enum, _FALLBACKS, narrow, dll_names)
 
     return (
         *(surface(api.upper(), main, LibraryMaker(dialect, api)) for api in APIS),

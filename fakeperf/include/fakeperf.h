@@ -1,5 +1,5 @@
-/* Lets a native test tell fakeperf what it cannot see. Link with -lfakeperf, or dlopen "libfakeperf.so".
-   `fakeperf libs DIR` puts this header and the library into a folder. */
+/* Lets a native test tell fakeperf what it cannot see. Link with -lfakeperf, or load "libfakeperf.so" or
+   "fakeperf.dll". `fakeperf libs DIR` puts this header and the library into a folder. */
 #ifndef FAKEPERF_H
 #define FAKEPERF_H
 

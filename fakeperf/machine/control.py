@@ -96,4 +96,5 @@ CONTROL = Surface(
     _computer,
     "fakeperf_status",
     Fallbacks(null_pointer=_BAD_ARGUMENT, bad_argument=_BAD_ARGUMENT, unavailable=2, internal=3),
+    dll_names=("fakeperf.dll",),
 )

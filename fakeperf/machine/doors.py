@@ -2,25 +2,24 @@
 
 import os
 import secrets
-import shutil
-import tempfile
 import warnings
 import weakref
 from collections.abc import Callable, Mapping
 from contextlib import suppress
-from pathlib import Path
+from pathlib import Path, PureWindowsPath
 
-from fakeperf.core.errors import FakeperfWarning, unknown
+from fakeperf.abi.layout import NATIVE
+from fakeperf.core.errors import FakeperfWarning, SettingError, unknown
 from fakeperf.core.records import Violation
 from fakeperf.core.rules import UNSERVED
 from fakeperf.core.surface import Surface
-from fakeperf.native.compiler import BuildError, supported
-from fakeperf.native.dropins import redirection
+from fakeperf.native.cache import BuildError
 from fakeperf.native.emulator import Emulator
 from fakeperf.native.hub import hub
-from fakeperf.native.link import Link
+from fakeperf.native.linux.link import Link
+from fakeperf.native.platforms import HOST, LINUX, WINDOWS, Platform, is_supported
 from fakeperf.native.python_door import FakeCDLL
-from fakeperf.native.same_process import loader
+from fakeperf.native.same_process import attachment
 from fakeperf.native.server import Server
 
 _NO_DESCRIPTOR = "a client had no descriptor left to call fakeperf with"
@@ -33,10 +32,10 @@ _open_doors: "weakref.WeakSet[Doors]" = weakref.WeakSet()
 
 
 def load_drop_ins(surfaces: list[Surface]) -> None:
-    """Make the vendors' sonames lead to the active machine, where that is possible."""
+    """Make the vendors' library names lead to the active machine, where that is possible."""
     try:
-        if supported():
-            loader.load(surfaces)
+        if is_supported():
+            attachment.load(surfaces)
     except BuildError as error:
         warnings.warn(f"only Machine.binding and Machine.cdll reach fakeperf: {error}", FakeperfWarning, stacklevel=1)
 
@@ -50,16 +49,19 @@ class Doors:
         self._emulator = emulator
         self._on_link = on_link
         self._libraries: dict[str, FakeCDLL] = {}
-        self._server: Server | None = None
-        self._sonames = tuple(soname for surface in emulator.surfaces.values() for soname in surface.sonames)
+        self._servers: dict[Platform, Server] = {}
+        """They lead to this machine, whichever is active."""
+        self._names = tuple(name for surface in emulator.surfaces.values() for name in surface.file_names(NATIVE))
+        self._way_back: dict[str, str] = {}
+        """In a fork, the variables of the real machine's servers."""
         _open_doors.add(self)
 
     def surface(self, name: str) -> Surface:
-        """The library with this soname, or with a path that ends in it."""
-        by_soname = {soname: surface for surface in self._emulator.surfaces.values() for soname in surface.sonames}
-        if Path(name).name not in by_soname:
-            raise unknown("library", name, by_soname)
-        return by_soname[Path(name).name]
+        """The library with this name on either platform, or with a path that ends in it."""
+        surfaces = self._emulator.surfaces.values()
+        if found := next((surface for surface in surfaces if surface.is_named(PureWindowsPath(name).name)), None):
+            return found
+        raise unknown("library", name, (known for surface in surfaces for known in surface.names))
 
     def cdll(self, name: str) -> FakeCDLL:
         if name not in self._libraries:
@@ -67,14 +69,14 @@ class Doors:
         return self._libraries[name]
 
     def activate(self, *, drop_ins: bool) -> None:
-        if not supported():
+        if not is_supported():
             return
         if drop_ins:
             load_drop_ins(list(self._emulator.surfaces.values()))
-            loader.refuse_real_libraries(self._sonames)
-        socket = hub.activate(self._emulator)
+            attachment.refuse_real_libraries(self._names)
+        address = hub.activate(self._emulator)
         if drop_ins:
-            loader.activate(self._emulator, socket)
+            attachment.activate(self._emulator, address)
 
     def refresh(self) -> None:
         """After the functions that children may find have changed."""
@@ -82,35 +84,39 @@ class Doors:
             hub.refresh()
 
     def refuse_real_libraries(self) -> None:
-        if self._emulator in loader.active:
-            loader.refuse_real_libraries(self._sonames)
+        if self._emulator in attachment.active:
+            attachment.refuse_real_libraries(self._names)
         if hub.watch and self._emulator in hub.active:
-            hub.watch.refuse(self._sonames)
+            hub.watch.refuse(self._names)
 
     def environment(self, base: Mapping[str, str]) -> dict[str, str]:
         emulator = self._emulator
-        variables = redirection(list(emulator.surfaces.values()), emulator.hidden_functions()).added_to(base)
+        if HOST is WINDOWS and not all(surface.dll_names for surface in emulator.surfaces.values()):
+            raise SettingError("there are no DLLs for `cuda` or `cupti`; on Windows only Machine.cdll has them")
+        # Windows ignores the case of names, and would get two of `Path` and `PATH`.
+        environment = {name.upper(): value for name, value in base.items()} if HOST is WINDOWS else dict(base)
+        for platform in emulator.platforms:
+            environment |= platform.loader.variables(emulator.drop_ins(platform), environment)
+            if not emulator.link:
+                environment |= self._server(platform).listener.variables
         emulator.count_hidden_functions()
-        return {**base, **variables, "FAKEPERF_SOCKET": str(self._socket())}
+        return environment | self._way_back if emulator.link else environment
 
-    def _socket(self) -> Path:
-        """One that leads to this machine, whichever is active."""
-        if self._emulator.link:
-            return self._emulator.link.path
-        with self._emulator.dispatcher.lock:
-            emulator = self._emulator
-            if self._server is None:
-                self._server = Server(Path(tempfile.mkdtemp(prefix="fakeperf-")).absolute(), lambda _: emulator)
-        return self._server.path
+    def _server(self, platform: Platform) -> Server:
+        emulator = self._emulator
+        with emulator.dispatcher.lock:
+            if platform not in self._servers:
+                self._servers[platform] = Server(platform.listen(False), lambda _: emulator)
+            return self._servers[platform]
 
     def settle(self) -> None:
         """Catch up with the processes that have ended, and with the calls that never arrived."""
         emulator, lost = self._emulator, []
-        for server in filter(None, (self._server, hub.server if emulator in hub.active[-1:] else None)):
+        for server in [*self._servers.values(), *(hub.servers.values() if emulator in hub.active[-1:] else ())]:
             server.settle()
-            lost += [_NO_DESCRIPTOR] * server.lost_a_call()
-        if loader.host.starved and emulator in loader.active[-1:]:
-            loader.host.starved = 0
+            lost += [_NO_DESCRIPTOR] * server.listener.lost_a_call()
+        if attachment.host.starved and emulator in attachment.active[-1:]:
+            attachment.host.starved = 0
             lost.append(_GIL_HELD)
         with emulator.dispatcher.lock:
             emulator.children.end_dead()
@@ -121,16 +127,14 @@ class Doors:
         """Processes that still run count as ended."""
         emulator = self._emulator
         self.settle()
-        if emulator in loader.active:
-            loader.deactivate(emulator)
+        if emulator in attachment.active:
+            attachment.deactivate(emulator)
         emulator.dispatcher.close()
         emulator.answers.forget()
         if emulator in hub.active:
             hub.deactivate(emulator)
-        if self._server:
-            self._server.close()
-            shutil.rmtree(self._server.path.parent, ignore_errors=True)
-            self._server = None
+        while self._servers:
+            self._servers.popitem()[1].close()
         with emulator.dispatcher.lock:
             emulator.children.end_all()
             emulator.answers.count()
@@ -145,7 +149,8 @@ class Doors:
             emulator.children.bequeath(emulator.own_process, lineage)
             # With no descriptor to spare the fork gets no socket, and its calls fail.
             with suppress(OSError):
-                self._socket()
+                for platform in emulator.platforms:
+                    self._server(platform)
 
     def after_fork(self, lineage: int | None) -> None:
         """`lineage` is the child's own, and None in the parent."""
@@ -154,10 +159,15 @@ class Doors:
         if lineage is None:
             return
         emulator.answers.disown()
-        way_back = self._server or emulator.link
-        if way_back:
-            way_back.disown()
-        self._server, emulator.link = None, Link(way_back.path if way_back else Path(os.devnull, "none"), lineage)
+        if emulator.link:
+            emulator.link.disown()
+        else:
+            self._way_back = {"FAKEPERF_SOCKET": f"{os.devnull}/none"}
+        while self._servers:
+            _, server = self._servers.popitem()
+            server.disown()
+            self._way_back |= server.listener.variables
+        emulator.link = Link(Path(self._way_back["FAKEPERF_SOCKET"]), lineage)
         self._on_link()
 
     def take_over(self, *, drop_ins: bool) -> None:
@@ -178,24 +188,24 @@ _forking: list[tuple[list[Doors], int]] = []
 def _before_fork() -> None:
     doors, lineage = sorted(_open_doors, key=id), secrets.randbits(63) + 2
     _forking.append((doors, lineage))
-    loader.host.heir = lineage
+    attachment.host.heir = lineage
     for each in doors:
         each.before_fork(lineage)
 
 
 def _in_parent() -> None:
-    loader.host.heir = 0
+    attachment.host.heir = 0
     for doors in _forking.pop()[0]:
         doors.after_fork(None)
 
 
 def _in_child() -> None:
     doors, lineage = _forking.pop()
-    loader.active.clear()
+    attachment.active.clear()
     hub.become_child()
     for each in doors:
         each.after_fork(lineage)
 
 
-if supported():
+if HOST is LINUX and is_supported():
     os.register_at_fork(before=_before_fork, after_in_parent=_in_parent, after_in_child=_in_child)

@@ -27,14 +27,14 @@ from fakeperf.machine.verdict import Expectation, Verdict, is_early_exit
 from fakeperf.model.computer import Computer
 from fakeperf.model.settings import Settings
 from fakeperf.native.emulator import Emulator
+from fakeperf.native.loader import RealLibraryError
 from fakeperf.native.python_door import FakeCDLL
-from fakeperf.native.real_libraries import RealLibraryError
 
 PathLike = str | os.PathLike[str]
 
 NO_CALLS = (
     "the command made no call to fakeperf's profiling libraries. Check that it profiles at all, that it loads the "
-    "library dynamically, and that it keeps LD_AUDIT and FAKEPERF_SOCKET in its environment"
+    "library dynamically, and that it keeps the environment that it was given. A program under Wine needs `--windows`"
 )
 
 
@@ -67,13 +67,14 @@ class Machine(Steering):
         cupti: bool | None = None,
         cuda: bool | None = None,
         vulkan: bool | None = None,
+        windows: bool | None = None,
         catalogs: PathLike | None = None,
         cards: Sequence[Mapping[str, Any]] | None = None,
         drop_ins: bool | None = None,
     ) -> None:
         self._options, file = read_options(
             scenario, devices=devices, seed=seed, violations=violations, nvpw=nvpw, gpa=gpa, cupti=cupti,
-            cuda=cuda, vulkan=vulkan, catalogs=catalogs, cards=cards, allow=allow, drop_ins=drop_ins,
+            cuda=cuda, vulkan=vulkan, windows=windows, catalogs=catalogs, cards=cards, allow=allow, drop_ins=drop_ins,
         )  # fmt: skip
         emulator = Emulator(Computer(self.settings, self._options.seed), surfaces(self.settings))
         self._doors = Doors(emulator, self._follow_link)

@@ -3,6 +3,7 @@
 import os
 import signal
 import subprocess
+import sys
 import tempfile
 from collections import Counter
 from collections.abc import Callable, Sequence
@@ -13,6 +14,7 @@ from typing import Any, NamedTuple
 
 from fakeperf.core.call import Call
 from fakeperf.core.errors import EmulatorError, SettingError, quote, unknown
+from fakeperf.core.exits import crash_of
 from fakeperf.core.records import CallRecord, Violation
 from fakeperf.core.rules import ERROR
 from fakeperf.core.sites import Site
@@ -21,13 +23,13 @@ from fakeperf.machine.machine import NO_CALLS, Machine, PathLike
 from fakeperf.machine.verdict import LEFT_OPEN
 
 _SHELL_CRASHES = {128 + signal.Signals[f"SIG{name}"] for name in ("SEGV", "ABRT", "ILL", "FPE")}
-_TRACEBACK = "Traceback (most recent call last):"
+_LAST_WORDS = ("Traceback (most recent call last):", "wine: Unhandled")
 _KEPT_OUTPUT = 1 << 16
 
 
 class Outcome(StrEnum):
     CRASHED = "crashed"
-    """Ended by a signal, or by an uncaught Python exception."""
+    """Ended by a signal, or by an exception that Python or Windows had to catch."""
     HUNG = "hung"
     LEAKED = "leaked"
     """Left a session open."""
@@ -148,8 +150,7 @@ def _run(machine: Machine, command: Sequence[PathLike], timeout: float) -> tuple
                         child.wait(timeout)
                     returncode = child.returncode
                 finally:
-                    with suppress(ProcessLookupError):
-                        os.killpg(child.pid, signal.SIGKILL)
+                    _kill_with_children(child)
         except OSError as error:
             raise SettingError(f"cannot run {quote(str(command[0]))}: {error.strerror}") from None
         finally:
@@ -160,10 +161,20 @@ def _run(machine: Machine, command: Sequence[PathLike], timeout: float) -> tuple
         return returncode, output.read().decode(errors="replace")
 
 
+def _kill_with_children(child: subprocess.Popen[bytes]) -> None:
+    if sys.platform == "win32":
+        if child.poll() is None:
+            subprocess.run(["taskkill", "/F", "/T", "/PID", str(child.pid)], capture_output=True)
+            child.kill()
+    else:
+        with suppress(ProcessLookupError):
+            os.killpg(child.pid, signal.SIGKILL)
+
+
 def _judge(returncode: int | None, output: str, errors: list[Violation]) -> Outcome:
     if returncode is None:
         return Outcome.HUNG
-    if returncode < 0 or returncode in _SHELL_CRASHES or (returncode and _TRACEBACK in output):
+    if crash_of(returncode) or returncode in _SHELL_CRASHES or (returncode and any(map(output.count, _LAST_WORDS))):
         return Outcome.CRASHED
     if any(violation.rule.endswith(LEFT_OPEN) for violation in errors):
         return Outcome.LEAKED

@@ -19,6 +19,7 @@ class Settings:
     cupti: bool = False
     cuda: bool = False
     vulkan: bool = False
+    windows: bool = False
     catalogs: Path | None = None
     cards: tuple[Device, ...] = ()
     """The user's own, which `devices` can name."""
@@ -32,8 +33,8 @@ class Settings:
             raise SettingError("two cards have the same name")
         if NO_DEVICE in self.devices and len(self.devices) > 1:
             raise SettingError(f'the device "{NO_DEVICE}" is a machine with no driver, so it stands alone')
-        for name, value in (("cupti", self.cupti), ("cuda", self.cuda), ("vulkan", self.vulkan)):
-            if type(value) is not bool:
+        for name in ("cupti", "cuda", "vulkan", "windows"):
+            if type(value := getattr(self, name)) is not bool:
                 raise SettingError(f"{name} must be true or false, not {value!r}")
         if self.catalogs and not os.path.isdir(self.catalogs):  # noqa: PTH112 (Path.is_dir can raise)
             raise SettingError(f"catalogs must be a folder made by `fakeperf capture`, and {self.catalogs} is none")

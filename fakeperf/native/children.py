@@ -1,43 +1,25 @@
 """The other processes that one machine serves, from their first call to their end."""
 
-import os
-from pathlib import Path
-from typing import NamedTuple
-
-from fakeperf.abi.layout import DataModel
+from fakeperf.abi.layout import LLP64
 from fakeperf.core.dispatch import Dispatcher
 from fakeperf.core.process import Process
 from fakeperf.native.answers import Answers
 from fakeperf.native.connection import Connection
 from fakeperf.native.protocol import OWN_LINEAGE
+from fakeperf.native.transport import Identity, Listener
 
 _MOST_UNCLAIMED = 1024
-_STATE, _START_TIME, _STACK = 0, 19, 25
-"""Places in /proc/PID/stat, after the name."""
-
-
-class Identity(NamedTuple):
-    pid: int
-    lineage: int
-
-
-def _image_of(pid: int) -> tuple[bytes, bytes] | None:
-    """What changes when a process ends or execs. Raises OSError if it cannot be read now."""
-    try:
-        fields = Path(f"/proc/{pid}/stat").read_bytes().rpartition(b")")[2].split()
-    except (FileNotFoundError, ProcessLookupError):
-        return None
-    return None if fields[_STATE] in b"ZX" else (fields[_START_TIME], fields[_STACK])
 
 
 class Child:
-    def __init__(self, pid: int, process: Process) -> None:
+    def __init__(self, pid: int, process: Process, listener: Listener) -> None:
         self.process = process
         self.connections: set[Connection] = set()
         self.ended = False
         self._pid = pid
+        self._listener = listener
         try:
-            self._image = _image_of(pid)
+            self._image = listener.image_of(pid)
         except OSError:
             self._image = None
 
@@ -46,9 +28,14 @@ class Child:
         """Hanging up is not enough, since a client may close its descriptors and carry on."""
         try:
             hung_up = all(connection.hung_up for connection in self.connections)
-            return hung_up and (self._image is None or _image_of(self._pid) != self._image)
+            return hung_up and (self._image is None or self._listener.image_of(self._pid) != self._image)
         except OSError:
             return False
+
+
+def _was_replaced(earlier: Identity, later: Identity) -> bool:
+    """By an exec. Windows has none, and its processes in two Wine prefixes can have one pid."""
+    return earlier.pid == later.pid != 0 and LLP64 not in (earlier.model, later.model)
 
 
 class Children:
@@ -72,15 +59,16 @@ class Children:
         if len(self._unclaimed) > _MOST_UNCLAIMED:
             del self._unclaimed[next(iter(self._unclaimed))]
 
-    def join(self, identity: Identity, model: DataModel, connection: Connection) -> Child:
-        if identity.pid == os.getpid():
-            return Child(identity.pid, self._own_process)
+    def join(self, identity: Identity, connection: Connection, listener: Listener) -> Child:
+        if identity.is_own:
+            return Child(identity.pid, self._own_process, listener)
         if identity not in self._living:
-            for earlier in [earlier for earlier in self._living if earlier.pid == identity.pid != 0]:
+            for earlier in [earlier for earlier in self._living if _was_replaced(earlier, identity)]:
                 self._end(earlier)
             process = self._own_process.fork() if identity.lineage == OWN_LINEAGE else None
             process = process or self._unclaimed.pop(identity.lineage, None)
-            self._living[identity] = Child(identity.pid, process or Process(self._own_process.computer, 0, model))
+            process = process or Process(self._own_process.computer, 0, identity.model)
+            self._living[identity] = Child(identity.pid, process, listener)
         self._living[identity].connections.add(connection)
         return self._living[identity]
 

@@ -1,27 +1,14 @@
 """One connection between the emulator and another process, and that process's memory."""
 
-import os
-import select
 import socket
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
-from pathlib import Path
+from collections.abc import Callable, Sequence
 
 from fakeperf.abi.memory import LIBC_FUNCTIONS, BadPointer, Memory
 from fakeperf.core.call import Answer
 from fakeperf.core.process import Process
 from fakeperf.core.surface import Surface
+from fakeperf.native import sockets
 from fakeperf.native.protocol import HEADER, INVOCATION, MAX_BODY, REGION, WORD, Op, ProtocolError, wire_id
-
-
-@contextmanager
-def address_of(path: Path) -> Iterator[str]:
-    """A socket's path through a descriptor, since it may be too long for sun_path."""
-    folder = os.open(path.parent, os.O_PATH)
-    try:
-        yield f"/proc/self/fd/{folder}/{path.name}"
-    finally:
-        os.close(folder)
 
 
 class Connection:
@@ -46,7 +33,7 @@ class Connection:
         data = b"".join(self._outbox)
         self._outbox.clear()
         try:
-            self.socket.sendall(data, socket.MSG_NOSIGNAL)
+            self.socket.sendall(data, sockets.NO_SIGNAL)
         except OSError as error:
             raise ProtocolError("the client is gone") from error
 
@@ -63,11 +50,7 @@ class Connection:
 
     @property
     def hung_up(self) -> bool:
-        if (descriptor := self.socket.fileno()) < 0:
-            return True
-        poll = select.poll()
-        poll.register(descriptor, select.POLLHUP)
-        return bool(poll.poll(0))
+        return (descriptor := self.socket.fileno()) < 0 or sockets.has_hung_up(descriptor)
 
     def close(self) -> None:
         self._inbox.close()

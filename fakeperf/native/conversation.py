@@ -2,27 +2,24 @@
 
 import json
 import pickle
-import socket
-import struct
 from collections.abc import Callable
 
-from fakeperf.abi.layout import ILP32, LP64
+from fakeperf.abi.layout import ILP32, LLP64, LP64
 from fakeperf.abi.memory import BadPointer
 from fakeperf.core.call import Call
 from fakeperf.core.forwarding import FORWARDED
 from fakeperf.core.records import Caller
-from fakeperf.core.sites import Sites
 from fakeperf.core.surface import Surface
-from fakeperf.native.children import Child, Identity
+from fakeperf.native.children import Child
 from fakeperf.native.connection import Connection, RemoteMemory
 from fakeperf.native.emulator import Emulator
 from fakeperf.native.protocol import HELLO, REGION, SIGNED_WORD, WORD, Op, ProtocolError, Router, parse_call
+from fakeperf.native.transport import Identity, Listener
 
 Target = Callable[[Identity], Emulator | None]
 """The machine that serves a process now."""
 
-_MODELS = {8: LP64, 4: ILP32}
-_CREDENTIALS = struct.Struct("3i")
+_MODELS = {(model.pointer_size, model.long_size): model for model in (LP64, LLP64, ILP32)}
 _LONGEST_NAME = 256
 _CALL, _RETURN = int(Op.CALL), int(Op.RETURN)
 
@@ -31,18 +28,17 @@ class Conversation:
     _child: Child
     _router: Router
 
-    def __init__(self, connection: Connection, target: Target) -> None:
+    def __init__(self, connection: Connection, listener: Listener, target: Target) -> None:
         op, body = connection.receive()
-        lineage, pointer_size = HELLO.unpack(body)
-        if op != Op.HELLO or pointer_size not in _MODELS:
+        lineage, pid, pointer_size, long_size = HELLO.unpack(body)
+        if op != Op.HELLO or (model := _MODELS.get((pointer_size, long_size))) is None:
             raise ProtocolError("not a greeting")
-        credentials = connection.socket.getsockopt(socket.SOL_SOCKET, socket.SO_PEERCRED, _CREDENTIALS.size)
         self.emulator: Emulator | None = None
-        self._identity = Identity(_CREDENTIALS.unpack(credentials)[0], lineage)
-        self._model = _MODELS[pointer_size]
+        self._identity = Identity(listener.pid_of(connection, pid), lineage, model)
+        self._listener = listener
         self._connection = connection
         self._target = target
-        self._sites = Sites(self._identity.pid)
+        self._sites = listener.sites(self._identity, connection)
         self._memories: dict[Surface, RemoteMemory] = {}
         self._python_caller: Caller = None
         self._last: tuple[Surface, str, RemoteMemory, Caller, int] | None = None
@@ -67,9 +63,9 @@ class Conversation:
             self._leave()
             with emulator.dispatcher.lock:
                 self.emulator = emulator
-                self._child = emulator.children.join(self._identity, self._model, self._connection)
+                self._child = emulator.children.join(self._identity, self._connection, self._listener)
                 emulator.count_hidden_functions()
-            self._router, self._memories = Router(emulator.surfaces, self._model), {}
+            self._router, self._memories = Router(emulator.surfaces, self._identity.model), {}
         if self._child.ended:
             raise ProtocolError("the client is gone")
         return emulator

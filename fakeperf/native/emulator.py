@@ -16,7 +16,9 @@ from fakeperf.core.surface import Surface
 from fakeperf.model.computer import Computer
 from fakeperf.native.answers import Answers
 from fakeperf.native.children import Children
-from fakeperf.native.link import Link
+from fakeperf.native.linux.link import Link
+from fakeperf.native.loader import DropIns
+from fakeperf.native.platforms import Platform, served
 from fakeperf.native.protocol import Router
 
 # The status of a function whose whole library the machine lacks: "unknown error" to CUPTI, and no API's success.
@@ -27,6 +29,7 @@ class Emulator:
     def __init__(self, computer: Computer, surfaces: Iterable[Surface]) -> None:
         self.computer = computer
         self.surfaces = {surface.name: surface for surface in surfaces}
+        self.platforms = served(windows=computer.settings.windows)
         self.dispatcher = Dispatcher(computer)
         self.own_process = Process(computer, os.getpid(), NATIVE)
         self.own_router = Router(self.surfaces, NATIVE)
@@ -51,6 +54,10 @@ class Emulator:
         """The functions that a missing-symbol fault takes out of the exports."""
         globs = [fault.options["function"] for fault in self.computer.faults.declared(Preset.MISSING_SYMBOL)]
         return frozenset(name for glob in globs for s in self.surfaces.values() for name in matching(s.functions, glob))
+
+    def drop_ins(self, platform: Platform) -> DropIns:
+        """Raises BuildError."""
+        return platform.loader.drop_ins(list(self.surfaces.values()), self.hidden_functions())
 
     def count_hidden_functions(self) -> None:
         """A child looks symbols up unseen, so such a fault counts as applied once there is one."""

@@ -1,10 +1,11 @@
 """The messages between shim.c and the emulator. All numbers are little-endian.
 
-Each is a HEADER and a body. The client sends HELLO, with its lineage and pointer size; from then on it sends a CALL and
-serves requests until RETURN. PEEK, ALLOCATE, INVOKE, LOOKUP, LIBC, SHARE and CONFIRM are answered with DATA. POKE is
-not answered, which keeps the usual call to one round trip: if one failed, the client says so to CONFIRM, or else
-answers RETURN with UNWRITABLE and gets another RETURN. A CALL may come before the DATA that answers an INVOKE: that is
-the callback calling in. SHARE has the path of a table of answers, which answers.py describes.
+Each is a HEADER and a body. The client sends HELLO, with its lineage, its pid and the sizes of a pointer and a long,
+which name its data model. From then on it sends a CALL and serves requests until RETURN. PEEK, ALLOCATE, INVOKE,
+LOOKUP, CONFIRM, Linux's LIBC and SHARE, and Windows' MODULE are answered with DATA. POKE is not answered, which keeps
+the usual call to one round trip: if one failed, the client says so to CONFIRM, or else answers RETURN with UNWRITABLE
+and gets another RETURN. A CALL may come before the DATA that answers an INVOKE: that is the callback calling in.
+SHARE has the path of a table of answers, which answers.py describes.
 
 A process is known by its pid and its lineage, and can have many connections. The lineage is new after each exec and
 fork. Before it forks, a client sends FORK with the child's lineage, and gets RETURN once its state is copied.
@@ -39,10 +40,11 @@ class Op(IntEnum):
     STEER = 14
     LIBC = 15
     SHARE = 16
+    MODULE = 17
 
 
 HEADER = struct.Struct("<II")
-HELLO = struct.Struct("<QQ")
+HELLO = struct.Struct("<QIHH")
 CALL = struct.Struct("<5QII")
 REGION = struct.Struct("<QQ")
 WORD = struct.Struct("<Q")

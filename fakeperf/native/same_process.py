@@ -1,20 +1,19 @@
-"""The drop-ins in this process: loaded once under the vendors' sonames, and forwarding to the active machine."""
+"""The drop-ins in this process: loaded once under the vendors' names, and forwarding to the active machine."""
 
 import atexit
 import ctypes
 import threading
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from functools import cache, partial
-from pathlib import Path
 from typing import Any
 
 from fakeperf.abi.layout import NATIVE
 from fakeperf.abi.local_memory import LocalMemory
 from fakeperf.core import interrupts
 from fakeperf.core.surface import Surface
-from fakeperf.native import real_libraries
-from fakeperf.native.dropins import RUNTIME, library_folder
 from fakeperf.native.emulator import Emulator
+from fakeperf.native.loader import RealLibraryError
+from fakeperf.native.platforms import HOST
 from fakeperf.native.protocol import parse_call, wire_id
 from fakeperf.native.python_door import Thunks, python_caller
 
@@ -32,47 +31,54 @@ class ShimHost(ctypes.Structure):
     )
 
 
-class _Loader:
+class _Attachment:
     def __init__(self) -> None:
         self.active: list[Emulator] = []
         self.host = ShimHost()
         """A stand-in, until the shim is loaded."""
         self._runtime: Any = None
-        self._sonames: set[str] = set()
+        self._count_loads: Callable[[], int] | None = None
+        """Only Linux can tell cheaply that no library was loaded."""
+        self._names: set[str] = set()
         self._checked: tuple[int, tuple[str, ...]] | None = None
 
     def load(self, surfaces: Iterable[Surface]) -> None:
-        """Load the drop-ins whose sonames are new: the first version to be loaded decides the exports."""
-        new = [surface for surface in surfaces if surface.sonames[0] not in self._sonames]
+        """Load the drop-ins whose names are new: the first version to be loaded decides the exports."""
+        new = [surface for surface in surfaces if not self._names.issuperset(surface.file_names(NATIVE))]
         if not new:
             return
-        folder = library_folder(new)
+        toolchain = HOST.loader.toolchain
+        folder = toolchain.folder(new)
         if self._runtime is None:
-            self._attach(ctypes.PyDLL(str(folder / RUNTIME)))
-        for soname in (soname for surface in new for soname in surface.sonames):
-            ctypes.CDLL(str(folder / soname))
-            self._sonames.add(soname)
+            self._attach(ctypes.PyDLL(str(folder / toolchain.runtime)))
+        for name in toolchain.names(new):
+            ctypes.CDLL(str(folder / name))
+            self._names.add(name)
 
     def _attach(self, runtime: Any) -> None:
         self._runtime, self.host = runtime, ShimHost.in_dll(runtime, "fakeperf_shim_host")
-        runtime.fakeperf_shim_loads.restype = ctypes.c_uint64
+        self._count_loads = getattr(runtime, "fakeperf_shim_loads", None)
         runtime.fakeperf_shim_lookup.restype = ctypes.c_size_t
         runtime.fakeperf_shim_lookup.argtypes = [ctypes.c_size_t, ctypes.c_uint64]
         self.host.python_thread = ctypes.cast(ctypes.pythonapi.PyGILState_GetThisThreadState, ctypes.c_void_p).value
         # Destructors of C++ statics may call after the interpreter is gone.
         atexit.register(setattr, self.host, "forward", None)
 
-    def refuse_real_libraries(self, sonames: tuple[str, ...]) -> None:
-        now = (self._runtime.fakeperf_shim_loads(), sonames) if self._runtime else None
-        if now is None or now != self._checked:
-            real_libraries.refuse_here(sonames)
+    def refuse_real_libraries(self, names: tuple[str, ...]) -> None:
+        now = (self._count_loads(), names) if self._count_loads else None
+        for path in HOST.loader.real_libraries_here(names) if now is None or now != self._checked else ():
+            raise RealLibraryError(
+                f"the real {path} is loaded in this process, where it answers instead of fakeperf. Load libraries "
+                "by name and only once fakeperf has started (see the ini option fakeperf_preload), run the client "
+                "under `fakeperf run`, which on Linux also redirects paths, or turn the setting `drop_ins` off"
+            )
         self._checked = now
 
-    def activate(self, emulator: Emulator, socket: Path) -> None:
-        """`socket` leads to the active machine, for threads that Python does not know and for forks."""
+    def activate(self, emulator: Emulator, address: bytes) -> None:
+        """`address` leads to the active machine, for threads that Python does not know and for forks."""
         interrupts.watch()
         self.active.append(emulator)
-        self.host.socket = LocalMemory(int).constant(bytes(socket) + b"\0")
+        self.host.socket = LocalMemory(int).constant(address + b"\0")
         self.host.forward = ctypes.cast(_forward, ctypes.c_void_p).value
 
     def deactivate(self, emulator: Emulator) -> None:
@@ -89,19 +95,19 @@ class _Loader:
         return stub or _lasting_thunks(surface).address(function)
 
 
-loader = _Loader()
+attachment = _Attachment()
 
 
 @cache
 def _memory(library: int, surface: Surface) -> LocalMemory:
-    return LocalMemory(partial(loader.entry_point, library, surface))
+    return LocalMemory(partial(attachment.entry_point, library, surface))
 
 
 def _serve_shim(message: Any, size: int) -> int:
     library, return_address, _, id_, name, _, arguments, fetched = parse_call(message[:size])
     caller = python_caller() or return_address
     try:
-        emulator = loader.active[-1]
+        emulator = attachment.active[-1]
     except IndexError:
         return _NO_MACHINE
     route = emulator.own_router[id_]
@@ -115,15 +121,15 @@ def _serve_shim(message: Any, size: int) -> int:
     with emulator.dispatcher.lock:
         result = emulator.dispatcher.call(process, surface, function, values, memory, fetched, caller)
         if not result:
-            emulator.answers.remember(process, route, id_, values, memory.touched, loader.share)
+            emulator.answers.remember(process, route, id_, values, memory.touched, attachment.share)
     return result
 
 
 _forward = ctypes.CFUNCTYPE(ctypes.c_int64, ctypes.POINTER(ctypes.c_char), ctypes.c_size_t)(
-    interrupts.shielded(_serve_shim, _NO_MACHINE, lambda: setattr(loader.host, "missed", threading.get_ident()))
+    interrupts.shielded(_serve_shim, _NO_MACHINE, lambda: setattr(attachment.host, "missed", threading.get_ident()))
 )
 
 
 @cache
 def _lasting_thunks(surface: Surface) -> Thunks:
-    return Thunks(surface, lambda: loader.active[-1] if loader.active else None)
+    return Thunks(surface, lambda: attachment.active[-1] if attachment.active else None)

@@ -2,7 +2,16 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#ifdef _WIN32
+#define EXPORT __declspec(dllexport)
+#define RUN "fakeperf run --windows"
+#else
 #define EXPORT __attribute__((visibility("default")))
+#define RUN "fakeperf run"
+#endif
+#define NO_EMULATOR \
+    "fakeperf: no emulator answers, so calls fail. Start this program with `" RUN " -- COMMAND`, " \
+    "or load the library while a machine is active.\n"
 
 /* Memory to send along with a call: `size` bytes, or a string if 0, at a pointer found at `offset`. */
 enum { FETCH_END, FETCH_FROM_ARGUMENTS, FETCH_FROM_LAST_STRUCT };

@@ -15,7 +15,7 @@ from fakeperf.nvpm.tables import FLAT, NVPM_TABLE, nvpm_abi
 from fakeperf.nvpm.values.metrics import NvpmMetrics
 
 
-def _surface(soname: str, library: type[NvpmLibrary]) -> Surface:
+def _surface(soname: str, dll: str, library: type[NvpmLibrary]) -> Surface:
     generation = library.generation
     abi = nvpm_abi(generation)
     codes = abi.enums["NVPMRESULT"]
@@ -25,12 +25,13 @@ def _surface(soname: str, library: type[NvpmLibrary]) -> Surface:
         name: function._replace(exported=generation == FLAT or name == "NVPMGetExportTable")
         for name, function in REGISTRIES[generation].functions(abi).items()
     }
-    return Surface(f"nvpm-{generation}", (soname,), abi, functions, library, "NVPMRESULT", fallbacks)
+    return Surface(f"nvpm-{generation}", (soname,), abi, functions, library, "NVPMRESULT", fallbacks, dll_names=(dll,))
 
 
 @cache
 def _surfaces() -> Sequence[Surface]:
-    return _surface("libNVPerfSDK.so", FlatLibrary), _surface("libNvPmApi.Core.so", TableLibrary)
+    flat = _surface("libNVPerfSDK.so", "nvpmapi.dll", FlatLibrary)
+    return flat, _surface("libNvPmApi.Core.so", "NvPmApi.Core.dll", TableLibrary)
 
 
 def metrics(computer: Computer, gpu: Gpu) -> Sequence[MetricView]:

@@ -25,12 +25,13 @@ def _nvpw(version: str) -> Surface:
     if version not in (known := ("all", *NVPW_TABLE.versions)):
         raise unknown("NVPW version", version, known)
     abi = nvpw_abi(version)
-    sonames = ("libnvperf_grfx_host.so", "libnvperf_host.so", "libnvperf_target.so")
+    stems = ("nvperf_grfx_host", "nvperf_host", "nvperf_target")
+    sonames, dll_names = tuple(f"lib{stem}.so" for stem in stems), tuple(f"{stem}.dll" for stem in stems)
     fallbacks = Fallbacks(
         Status.INVALID_ARGUMENT, Status.INVALID_ARGUMENT, Status.FUNCTION_NOT_FOUND, Status.INTERNAL_ERROR
     )
     functions = handles.functions(abi) | not_emulated(abi.not_emulated)
-    return Surface("nvpw", sonames, abi, functions, Nvpw, "NVPA_Status", fallbacks)
+    return Surface("nvpw", sonames, abi, functions, Nvpw, "NVPA_Status", fallbacks, dll_names=dll_names)
 
 
 def _surfaces(settings: Settings) -> list[Surface]:

@@ -43,8 +43,7 @@ def set_load_paths(nvpw: Nvpw, call: Call, p: Params) -> None:
 
 @handles("NVPW_SetLibraryLoadPathsW", takes=OLDER_PARAMS)
 def set_wide_load_paths(nvpw: Nvpw, call: Call, p: Params) -> None:
-    for path in call.memory.read_array(p.ppwPaths, "P", p.numPaths):
-        call.memory.read_value(path, "I")
+    call.detail = ":".join(map(call.memory.wide_text, call.memory.read_array(p.ppwPaths, "P", p.numPaths)))
 
 
 @cache

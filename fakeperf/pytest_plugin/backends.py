@@ -5,6 +5,7 @@ from typing import Any
 
 import pytest
 
+from fakeperf.abi.layout import NATIVE
 from fakeperf.contract.backend import Backend
 from fakeperf.contract.libraries import (
     NONE_FOUND,
@@ -40,7 +41,7 @@ def _marker_arguments(node: pytest.Item, name: str) -> list[str]:
 
 
 def parameters(metafunc: pytest.Metafunc) -> Iterator[Any]:
-    """For fakeperf a soname, and otherwise a RealLibrary."""
+    """For fakeperf a library's name, and otherwise a RealLibrary."""
     node = metafunc.definition
     wanted, versions = [*_marker_arguments(node, "perf_api"), "nvpw"][0], _marker_arguments(node, "perf_version")
     api, soname, surface = _resolve(wanted, versions)
@@ -67,17 +68,18 @@ def parameters(metafunc: pytest.Metafunc) -> Iterator[Any]:
 
 def _resolve(wanted: str, versions: list[str]) -> tuple[str, str, Surface]:
     every = list(versioned_surfaces())
-    api = next((api for api, surface in every if wanted in (api, *surface.sonames)), None)
+    api = next((api for api, surface in every if wanted == api or surface.is_named(wanted)), None)
     if api is None:
-        raise unknown("API or library", wanted, [*_USUAL_LIBRARY, *(name for _, s in every for name in s.sonames)])
+        raise unknown("API or library", wanted, [*_USUAL_LIBRARY, *(name for _, s in every for name in s.names)])
     known = {surface.abi.version: surface for name, surface in every if name == api}
     for version in versions:
         if version not in known:
             raise unknown(f"version of {api}", version, known)
     if wanted == "nvpm" and versions:
         wanted = known[versions[0]].sonames[0]
-    soname = _USUAL_LIBRARY.get(wanted, wanted)
-    return api, soname, next(surface for _, surface in every if soname in surface.sonames)
+    name = _USUAL_LIBRARY.get(wanted, wanted)
+    surface = next(surface for _, surface in every if surface.is_named(name))
+    return api, surface.name_on(NATIVE, name), surface
 
 
 def open_backend(request: pytest.FixtureRequest) -> Backend:
@@ -86,5 +88,5 @@ def open_backend(request: pytest.FixtureRequest) -> Backend:
     if isinstance(request.param, RealLibrary):
         return Backend(str(request.param.path), request.param.surface.abi, None)
     machine = request.getfixturevalue("fake_gpu")
-    surface = next(surface for surface in surfaces(machine.settings) if request.param in surface.sonames)
+    surface = next(surface for surface in surfaces(machine.settings) if surface.is_named(request.param))
     return Backend(request.param, surface.abi, machine)

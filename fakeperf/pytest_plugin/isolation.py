@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from fakeperf.contract.libraries import describe_exit, real_environment
-from fakeperf.native.dropins import RUNTIME
+from fakeperf.native.platforms import HOST
 from fakeperf.pytest_plugin import ini
 
 # Options of the outer run that would spread the test out, wait for a person, or touch the outer run's files.
@@ -36,7 +36,7 @@ class OneTest:
         outcome, text = report.outcome, report.longreprtext
         if isinstance(report.longrepr, tuple):
             text = report.longrepr[2].removeprefix("Skipped: ")
-        if report.when == "teardown" and RUNTIME in Path("/proc/self/maps").read_text(errors="replace"):
+        if report.when == "teardown" and HOST.loader.has_drop_ins_here():
             outcome, text = "failed", "fakeperf's drop-ins were loaded beside the real library; use drop_ins=False"
         with self._reports.open("a") as file:
             print(json.dumps([outcome, text]), file=file)

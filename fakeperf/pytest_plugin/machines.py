@@ -1,7 +1,9 @@
 """Makes the machine for a test, a module or a session, from the ini file and the markers."""
 
 import os
-from contextlib import AbstractContextManager
+import sys
+from contextlib import AbstractContextManager, nullcontext
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -15,6 +17,7 @@ from fakeperf.machine.doors import load_drop_ins
 from fakeperf.machine.machine import read_options
 from fakeperf.machine.options import listed, merged
 from fakeperf.machine.scenario import Scenario
+from fakeperf.native.toolchain import Progress
 from fakeperf.pytest_plugin import ini
 
 Node = pytest.Item | pytest.Collector
@@ -77,10 +80,17 @@ def _merge(layers: list[dict[str, Any]]) -> dict[str, Any]:
     return merged(*(part for pair in zip(files, layers, strict=True) for part in pair))
 
 
+def _show_past_capture(config: pytest.Config, line: str) -> None:
+    capture = config.pluginmanager.getplugin("capturemanager")
+    with capture.global_and_fixture_disabled() if capture else nullcontext():
+        print(line, file=sys.stderr, flush=True)
+
+
 def open_machine(
     config: pytest.Config, node: Node | None, shared: Shared | None, parameter: dict[str, Any]
 ) -> AbstractContextManager[Machine]:
     """A scope on the shared machine, unless there is none or the test asks for other hardware."""
+    Progress.show = partial(_show_past_capture, config)
     base, own = [_ini_layer(config)], [*_marker_layers(node, below=shared.node if shared else None), parameter]
     given = _merge([*base, *([*_marker_layers(shared.node), *shared.parameters] if shared else []), *own])
     options, _ = read_options(**given)

@@ -35,7 +35,7 @@ def pytest_sessionfinish(session: pytest.Session) -> None:
     config = session.config
     if _EXIT not in config.stash:
         return
-    from fakeperf.native.real_libraries import RealLibraryError
+    from fakeperf.native.loader import RealLibraryError
 
     failures = config.stash.setdefault(_FAILURES, [])
     try:

@@ -3,6 +3,7 @@
 import ctypes
 import json
 import os
+import sys
 from functools import cache
 from pathlib import Path
 
@@ -21,6 +22,8 @@ _PACKAGES = (
 
 @cache
 def variables() -> dict[str, str]:
+    if sys.platform != "linux":
+        raise SettingError("`vulkan` needs Linux")
     try:
         ctypes.CDLL(LOADER)
     except OSError:

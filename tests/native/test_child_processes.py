@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from fakeperf import FakeperfWarning, Machine
-from fakeperf.native.dropins import without_drop_ins
+from fakeperf.contract.libraries import real_environment
 from tests.native.children import output, python, spawn
 from tests.support import rules
 
@@ -36,7 +36,7 @@ def impostor(tmp_path_factory):
 
 def test_the_drop_in_wins_over_an_rpath(machine, impostor, build_client):
     program = build_client("linked", f"-L{impostor}", "-lnvperf_host", f"-Wl,--disable-new-dtags,-rpath,{impostor}")
-    assert subprocess.run([program], env=without_drop_ins(os.environ), capture_output=True).stdout == b"77\n"
+    assert subprocess.run([program], env=real_environment(program), capture_output=True).stdout == b"77\n"
     assert subprocess.run([program], capture_output=True).stdout == b"0\n"
     assert machine.run([program], capture_output=True).stdout == b"0\n"
     overriding = ["env", f"LD_LIBRARY_PATH={impostor}", program]

@@ -23,7 +23,7 @@ def call_body(id_, arguments, regions):
 REGIONS = st.dictionaries(st.sampled_from([0, 0x1000, 2**64 - 1]), st.binary(max_size=80))
 IDS = st.sampled_from([wire_id(NVPW, name, LP64) for name in NVPW.functions]) | st.integers(0, 2**64 - 1)
 CALLS = st.builds(call_body, IDS, st.just((0x1000).to_bytes(8, "little")) | st.binary(max_size=9), REGIONS)
-MESSAGES = st.tuples(st.just(Op.CALL), CALLS) | st.tuples(st.integers(0, 15), st.binary(max_size=40))
+MESSAGES = st.tuples(st.just(Op.CALL), CALLS) | st.tuples(st.integers(0, 18), st.binary(max_size=40))
 
 
 @settings(derandomize=True, deadline=None)
@@ -36,7 +36,7 @@ def test_no_conversation_breaks_the_server(machine):
     @settings(derandomize=True, deadline=None, max_examples=300, suppress_health_check=list(HealthCheck))
     @given(st.booleans(), st.lists(MESSAGES, max_size=5), st.binary(max_size=12))
     def converse(greets, messages, tail):
-        framed = [(Op.HELLO, HELLO.pack(5, 8))] * greets + messages
+        framed = [(Op.HELLO, HELLO.pack(5, 6, 8, 8))] * greets + messages
         with socket.socket(socket.AF_UNIX) as peer, suppress(ConnectionError):
             peer.settimeout(60)
             peer.connect(path)

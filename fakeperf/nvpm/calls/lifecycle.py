@@ -15,6 +15,8 @@ from fakeperf.nvpm.tables import FLAT
 
 TABLE_ID = UUID("243e8da1-4bf8-44b9-98c4-f984d06bdf46").bytes_le
 
+_HANDLE_KINDS = {"OGL": HandleKind.GL_CONTEXT, "Cuda": HandleKind.CUDA_CONTEXT, "D3D": HandleKind.DIRECT3D_DEVICE}
+_WINDOWS_ONLY = "Only the table on Windows has it."
 _INIT_FAILURES = {Preset.NO_PERMISSION: "FAILURE_DISABLED", Preset.OLD_DRIVER: "ERROR_DRIVER_MISMATCH"}
 
 
@@ -61,11 +63,15 @@ def get_extended_error(library: NvpmLibrary, call: Call, output: int) -> None:
 
 @nvpm_call(table="CreateContextFromOGLContext", needs=Needs.INIT)
 @nvpm_call(table="CreateContextFromCudaContext", needs=Needs.INIT)
+@nvpm_call(table="CreateContextFromD3D9Device", needs=Needs.INIT, note=_WINDOWS_ONLY)
+@nvpm_call(table="CreateContextFromD3D10Device", needs=Needs.INIT, note=_WINDOWS_ONLY)
+@nvpm_call(table="CreateContextFromD3D11Device", needs=Needs.INIT, note=_WINDOWS_ONLY)
+@nvpm_call(table="CreateContextFromD3D11Device1", needs=Needs.INIT, note=_WINDOWS_ONLY)
 def create_context(library: NvpmLibrary, call: Call, api_handle: int, output: int) -> None:
     call.memory.write_value(output, "Q", 0)
     if not api_handle:
         raise refuse(call, rules.INVALID_PARAMETER, "was given a null context to profile")
-    kind = HandleKind.CUDA_CONTEXT if "Cuda" in call.function else HandleKind.GL_CONTEXT
+    kind = next(kind for word, kind in _HANDLE_KINDS.items() if word in call.function)
     call.memory.write_value(output, "Q", library.open_context(call, library.gpu_of(kind, api_handle)))
 
 

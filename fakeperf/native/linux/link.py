@@ -16,7 +16,8 @@ from fakeperf.abi.memory import LIBC_FUNCTIONS, BadPointer, Memory, this_thread
 from fakeperf.core.errors import SettingError
 from fakeperf.core.records import Caller
 from fakeperf.core.surface import Surface
-from fakeperf.native.connection import Connection, address_of
+from fakeperf.native.connection import Connection
+from fakeperf.native.linux.transport import address_of
 from fakeperf.native.protocol import CALL, HELLO, INVOCATION, REGION, SIGNED_WORD, WORD, Op, ProtocolError, wire_id
 
 
@@ -90,7 +91,7 @@ class Link:
             with suppress(OSError):
                 Path(f"{self.path}.lost").mkdir()
             raise ProtocolError("the machine is out of reach") from error
-        connection.post(Op.HELLO, HELLO.pack(self._lineage, NATIVE.pointer_size))
+        connection.post(Op.HELLO, HELLO.pack(self._lineage, os.getpid(), NATIVE.pointer_size, NATIVE.long_size))
         return connection
 
 

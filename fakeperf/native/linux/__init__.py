@@ -1,0 +1,1 @@
+"""Clients on Linux: shared objects, LD_AUDIT and a Unix socket."""

@@ -1,0 +1,1 @@
+"""Clients on Windows or under Wine: DLLs, the search path, and TCP."""
