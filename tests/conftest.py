@@ -1,5 +1,6 @@
 import ctypes
 import platform
+import shutil
 import subprocess
 
 import pytest
@@ -7,7 +8,10 @@ import pytest
 from fakeperf import Binding, Machine
 from fakeperf.nvpw.tables import nvpw_abi
 from tests.function_coverage import FunctionCoverage
-from tests.support import FIXTURES, need
+from tests.support import FIXTURES, NVPW_NAME, ON_WINDOWS, need
+
+MINGW = "x86_64-w64-mingw32-gcc"
+LINUX_FLAGS = {"-m32", "-no-pie", "-fsanitize=address"}
 
 
 @pytest.fixture
@@ -20,24 +24,28 @@ def machine():
 @pytest.fixture
 def nv(machine):
     """NVPW through the drop-in library, with failures returned as `.status`."""
-    return Binding(ctypes.CDLL("libnvperf_host.so"), nvpw_abi(), check=False)
+    return Binding(ctypes.CDLL(NVPW_NAME), nvpw_abi(), check=False)
 
 
 @pytest.fixture(scope="session")
 def build_client(tmp_path_factory):
-    """Compiles fixtures/clients/NAME.c, once for each set of flags. Skips if "-m32" cannot be built here."""
+    """Compiles fixtures/clients/NAME.c, once for each set of flags. Skips if that cannot be done here."""
     built = {}
 
-    def build(name, *flags):
-        if (name, flags) not in built:
-            program = tmp_path_factory.mktemp("client") / name
-            command = ["cc", "-Wall", "-Wextra", "-Werror", "-pthread", FIXTURES / f"clients/{name}.c", "-o", program]
+    def build(name, *flags, windows=ON_WINDOWS):
+        if (name, flags, windows) not in built:
+            program = tmp_path_factory.mktemp("client") / (name + ".exe" * windows)
+            if windows and (lacking := LINUX_FLAGS.intersection(flags)):
+                pytest.skip(f"only Linux has clients built with {min(lacking)}")
             if "-m32" in flags and platform.machine() != "x86_64":
                 pytest.skip("32-bit clients are served on x86-64 only")
             need("-m32" not in flags or builds_32_bit(program), "gcc-multilib")
-            subprocess.run([*command, *flags, "-ldl", "-lm"], check=True)
-            built[name, flags] = program
-        return built[name, flags]
+            need(not windows or shutil.which(MINGW), "gcc-mingw-w64-x86-64")
+            compiler = [MINGW, "-static", "-D__USE_MINGW_ANSI_STDIO"] if windows else ["cc", "-fPIC"]
+            command = [*compiler, "-Wall", "-Wextra", "-Werror", "-pthread", FIXTURES / f"clients/{name}.c", *flags]
+            subprocess.run([*command, "-o", program, *["-ldl", "-lm"] * (not windows)], check=True)
+            built[name, flags, windows] = program
+        return built[name, flags, windows]
 
     return build
 

@@ -51,7 +51,7 @@ else:
 
 
 @cache
-def _c_function(name: str) -> Any:
+def c_function(name: str) -> Any:
     if sys.platform != "win32":
         return ctypes.CDLL(None)[name]
     if name != "aligned_alloc":
@@ -99,7 +99,7 @@ class LocalMemory(Memory):
         return ctypes.addressof(_constants[data])
 
     def libc_function(self, name: str) -> int:
-        return ctypes.cast(_c_function(name), ctypes.c_void_p).value or 0
+        return ctypes.cast(c_function(name), ctypes.c_void_p).value or 0
 
     def entry_point(self, function: str) -> int:
         return self._find_entry_point(function)

@@ -6,6 +6,7 @@ import pytest
 from fakeperf.abi.local_memory import LocalMemory
 from fakeperf.abi.memory import MAX_BYTES, MAX_STRING, BadPointer, NotText, TooLarge
 from fakeperf.binding import buffer, texts
+from tests.support import C_LIBRARY, forbid_page
 
 
 @pytest.fixture
@@ -19,7 +20,7 @@ def edge():
     pages = mmap.mmap(-1, 2 * mmap.PAGESIZE)
     pages.write(b"x" * mmap.PAGESIZE)
     address = ctypes.addressof(ctypes.c_char.from_buffer(pages)) + mmap.PAGESIZE
-    assert ctypes.CDLL(None).mprotect(ctypes.c_void_p(address), ctypes.c_size_t(mmap.PAGESIZE), 0) == 0
+    forbid_page(address)
     yield address
     pages.close()
 
@@ -47,7 +48,7 @@ def test_wild_addresses_are_refused(memory, address):
 
 def test_code_is_not_writable(memory):
     with pytest.raises(BadPointer):
-        memory.write(ctypes.cast(ctypes.CDLL(None).strlen, ctypes.c_void_p).value, b"\0")
+        memory.write(ctypes.cast(C_LIBRARY.strlen, ctypes.c_void_p).value, b"\0")
 
 
 def test_limits(memory, edge):

@@ -2,15 +2,15 @@
 
 import json
 import os
-import resource
 import shutil
 import subprocess
+from pathlib import Path
 
 import pytest
 
 from fakeperf.cli import main
 from tests.native.children import python
-from tests.support import FAKEPERF, FIXTURES
+from tests.support import FAKEPERF, FIXTURES, ON_WINDOWS, only_linux
 
 CORRECT, WRONG = python("say('client'); start()"), python("end()")
 OPTIONS = pytest.mark.parametrize("option", ["--report", "--trace"])
@@ -21,6 +21,7 @@ def run(*arguments, **options):
     return subprocess.run([*FAKEPERF, "run", *arguments], text=True, **streams | options)
 
 
+@only_linux("/dev/stdout")
 @OPTIONS
 @pytest.mark.parametrize("mode", ["a", "w"])
 def test_output_to_stdout_follows_what_is_there(tmp_path, option, mode):
@@ -31,6 +32,7 @@ def test_output_to_stdout_follows_what_is_there(tmp_path, option, mode):
     assert (first, second, "NVPW_VK_LoadDriver" in rest) == ("earlier", "client", True)
 
 
+@only_linux("named pipes")
 def test_both_can_go_to_pipes(tmp_path):
     os.mkfifo(fifo := tmp_path / "fifo")
     with subprocess.Popen(["cat", fifo], stdout=subprocess.PIPE) as reader:
@@ -39,6 +41,7 @@ def test_both_can_go_to_pipes(tmp_path):
     assert [json.loads(line)["call"] for line in done.stderr.splitlines()] == [1, 2]
 
 
+@only_linux("/dev/full")
 @OPTIONS
 @pytest.mark.parametrize(("command", "status"), [(WRONG, 3), (CORRECT, 74)])
 def test_a_full_disk_hides_neither_the_violations_nor_itself(capfd, option, command, status):
@@ -47,8 +50,11 @@ def test_a_full_disk_hides_neither_the_violations_nor_itself(capfd, option, comm
     assert ("NVPW-NO-SESSION" in shown, "cannot write /dev/full: No space left" in shown) == (command is WRONG, True)
 
 
+@only_linux("limits on the size of files")
 @OPTIONS
 def test_an_existing_file_is_replaced_only_by_a_whole_one(tmp_path, option):
+    import resource
+
     (old := tmp_path / "old").write_text("old")
     old.chmod(0o640)
     (link := tmp_path / "link").symlink_to(old)
@@ -96,14 +102,14 @@ def test_allowing_what_does_not_exist_is_refused(capfd, allow, nearest):
 
 @pytest.mark.parametrize("flags", [("-g",), ("-g", "-no-pie"), ("-g", "-m32"), ("-s",)], ids=" ".join)
 def test_a_native_mistake_is_shown_where_it_was_made(tmp_path, capfd, build_client, flags):
-    program = shutil.copy(build_client("nvpw_frame", *flags), tmp_path / "a client; $(b)")
+    program = shutil.copy(build_client("nvpw_frame", *flags), tmp_path / f"a client; $(b){'.exe' * ON_WINDOWS}")
     # Found only once the process has gone.
     assert main(["run", "--", str(program), "--mistake", "session-left-open"]) == 3
     [place] = [line.partition("called at ")[2] for line in capfd.readouterr().err.splitlines() if "called at" in line]
     if "-g" not in flags:
-        assert place.startswith("a client; $(b)+0x")
+        assert place.startswith(f"{Path(program).name}+0x")
         return
-    function, _, line = place.removesuffix(")").partition(f" ({FIXTURES}/clients/nvpw.h:")
+    function, _, line = place.removesuffix(")").replace("\\", "/").partition(f" ({FIXTURES.as_posix()}/clients/nvpw.h:")
     assert (function, "function(" in (FIXTURES / "clients/nvpw.h").read_text().splitlines()[int(line) - 1]) == (
         "attempt",
         True,

@@ -1,13 +1,13 @@
 import pytest
 
-from tests.support import FAKEPERF
+from tests.support import FAKEPERF, SEGFAULT
 
 TESTS = """
-import ctypes, time, pytest
+import ctypes, os, time, pytest
 
 @pytest.fixture
 def library(perf_backend):
-    return ctypes.CDLL("libnvperf_host.so")
+    return ctypes.CDLL("nvperf_host.dll" if os.name == "nt" else "libnvperf_host.so", winmode=0)
 
 def params():
     return (ctypes.c_size_t * 4)(16)
@@ -26,7 +26,7 @@ def test_skip(perf_backend):
     pytest.skip("skipped over there")
 """
 MARKED = """
-import pytest
+import os, pytest
 
 @pytest.mark.perf_gpu
 def test_gpu(perf_backend): pass
@@ -42,7 +42,7 @@ def test_version(perf_backend):
 
 @pytest.mark.perf_api("gpa")
 def test_gpa(perf_backend):
-    assert perf_backend.path == "libGPUPerfAPIVK.so"
+    assert perf_backend.path == ("GPUPerfAPIVK-x64.dll" if os.name == "nt" else "libGPUPerfAPIVK.so")
 
 @pytest.mark.perf_api("nvpm")
 @pytest.mark.perf_version("table")
@@ -68,7 +68,7 @@ def test_one_test_runs_on_both_and_a_crash_fails_only_itself(pytester, stand_in,
     pytester.makepyfile(TESTS)
     result = pytester.runpytest_subprocess(f"--perf-library={stand_in}", "-rs", "--junitxml=all.xml", *options)
     result.assert_outcomes(passed=4, failed=2, skipped=2)
-    result.stdout.fnmatch_lines_random(["*crashed with SIGSEGV*", "*said over there*", "SKIPPED*skipped over there"])
+    result.stdout.fnmatch_lines_random([f"*crashed with {SEGFAULT}*", "*said over there*", "SKIPPED*skipped over there"])
     assert 'tests="8"' in (pytester.path / "all.xml").read_text()
 
 
@@ -89,7 +89,7 @@ def test_markers_skip_visibly(pytester, stand_in):
     pytester.makepyfile(MARKED)
     result = pytester.runpytest_subprocess(f"--perf-library={stand_in}", "-rs", "--strict-markers")
     result.assert_outcomes(passed=6, skipped=6)
-    reasons = ("needs a real NVIDIA GPU", "runs on fakeperf only", "needs cuda-13.0, not", "no real library*libGPUPerf")
+    reasons = ("needs a real NVIDIA GPU", "runs on fakeperf only", "needs cuda-13.0, not", "no real library*GPUPerf")
     result.stdout.fnmatch_lines_random([f"SKIPPED*{reason}*" for reason in reasons])
 
 

@@ -3,7 +3,6 @@
 import argparse
 import ctypes
 import itertools
-from pathlib import Path
 
 import pytest
 
@@ -11,9 +10,12 @@ from fakeperf import Binding, Machine
 from fakeperf.contract.capture import command, domains
 from fakeperf.contract.capture.constraints import capture_constraints, fingerprint, schedule_alike
 from fakeperf.contract.capture.pass_probe import PassProbe
+from fakeperf.machine.apis import surfaces
+from fakeperf.native.platforms import HOST
 from fakeperf.nvidia.catalog import PLACEHOLDER, Activity, Catalogs, Domains, Family, MetricType, files
 from fakeperf.nvidia.catalog.scheduler import Constraints, mask_of
 from fakeperf.nvpw.tables import nvpw_abi
+from tests.support import NVPW_NAME
 
 NAMES = [PLACEHOLDER, *(f"0x{number:016x}" for number in range(1, 24))]
 CONFLICTS = [(1, 2), (1, 3), (12, 13), *((23, other) for other in range(1, 22))]
@@ -30,10 +32,7 @@ def capture(*arguments):
 @pytest.fixture
 def library(machine):
     """The path of the drop-in."""
-    nv = ctypes.CDLL("libnvperf_host.so")
-    assert hasattr(nv, "NVPW_InitializeHost")
-    maps = Path("/proc/self/maps").read_text().splitlines()
-    return next(line.split()[-1] for line in maps if line.endswith("libnvperf_host.so"))
+    return HOST.loader.toolchain.folder(surfaces(machine.settings)) / NVPW_NAME
 
 
 @pytest.fixture
@@ -52,7 +51,7 @@ def small_chip(tmp_path):
     entry = {"builder": True, "instances": {}, "compute": parts, "graphics": parts}
     files.write_index(tmp_path, {"XY100": entry}, ["XY100"])
     with Machine(catalogs=tmp_path, violations="ignore"):
-        nv = Binding(ctypes.CDLL("libnvperf_host.so"), nvpw_abi())
+        nv = Binding(ctypes.CDLL(NVPW_NAME), nvpw_abi())
         yield (
             PassProbe(nv, "XY100", Family.COMPUTE, Activity.PROFILER, NAMES),
             Catalogs(extra_folder=tmp_path).chip("XY100"),
@@ -79,7 +78,7 @@ def test_the_fingerprint_joins_siblings_and_tells_activities_apart(machine, nv):
 
 
 def test_domains_and_sample_sizes_survive_a_capture(machine):
-    nv, chip = Binding(ctypes.CDLL("libnvperf_host.so"), nvpw_abi()), Catalogs().chip("TU102")
+    nv, chip = Binding(ctypes.CDLL(NVPW_NAME), nvpw_abi()), Catalogs().chip("TU102")
     raw, constraints = chip.raw_counters(Family.COMPUTE), chip.constraints(Family.COMPUTE)
     found, true = Domains(domains.capture_domains(nv, "TU102", "CUDA", raw, constraints)), chip.domains(Family.COMPUTE)
     assert (found.singular, found.groups, found.supported) == (true.singular, true.groups, true.supported)

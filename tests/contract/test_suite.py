@@ -6,6 +6,7 @@ from fakeperf.cli import main
 from fakeperf.contract import suite
 from fakeperf.contract.cases import CASES
 from fakeperf.contract.libraries import identify, versioned_surfaces
+from tests.support import NVPW_NAME, SEGFAULT
 
 EVERY_LIBRARY = {f"{surface.name}-{surface.abi.version}": (api, surface) for api, surface in versioned_surfaces()}
 
@@ -36,7 +37,7 @@ def test_differences_and_crashes_are_listed_by_function(stand_in, capsys, monkey
     assert main(["contract", "--library", str(stand_in)]) == 1
     printed = capsys.readouterr().out
     assert 'NVPW_InitializeTarget\n  status: "NVPA_STATUS_UNSUPPORTED_GPU" from the library' in printed
-    assert 'NVPW_GetSupportedChipNames\n  status: "crashed with SIGSEGV" from the library' in printed
+    assert f'NVPW_GetSupportedChipNames\n  status: "crashed with {SEGFAULT}" from the library' in printed
     assert "NVPW_GetDeviceCount\n  exported: false from the library" in printed
 
 
@@ -50,11 +51,11 @@ def test_wrong_calls_never_run_beside_a_gpu(stand_in, monkeypatch):
 def test_what_is_no_real_library_is_explained(tmp_path, capsys, build_client):
     main(["libs", str(tmp_path)])
     (tmp_path / "text.so").write_text("no library")
-    other = build_client("careless", "-shared", "-fPIC")
+    other = build_client("careless", "-shared")
     causes = {
         "absent.so": "is no file",
         "text.so": "cannot load",
-        "libnvperf_host.so": "drop-ins",
+        NVPW_NAME: "drop-ins",
         other: "no function",
     }
     for name, cause in causes.items():

@@ -4,6 +4,7 @@ import ctypes
 import re
 
 from fakeperf.binding import Binding, text
+from tests.support import native
 
 FORMS = ("usual", "old", "per-thread")
 INT, UINT, FLOAT = ctypes.c_int, ctypes.c_uint, ctypes.c_float
@@ -38,7 +39,7 @@ class Client:
 
     def __init__(self, machine, soname, form):
         self.machine, self._form = machine, form
-        self.binding = Binding(ctypes.CDLL(soname), machine.binding(soname).abi)
+        self.binding = Binding(ctypes.CDLL(native(soname)), machine.binding(soname).abi)
         self.expected = []
 
     def _linked(self, function):

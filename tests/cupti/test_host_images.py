@@ -10,7 +10,7 @@ from fakeperf.binding import buffer, text
 from fakeperf.nvidia.catalog import Activity
 from fakeperf.nvpw import client
 from tests.cupti.host_rig import INSTRUCTIONS, RANGES, SAMPLING, TIME, Host, started
-from tests.support import errors, rules
+from tests.support import errors, rules, C_LIBRARY
 
 HIT_RATE, SM = "lts__t_sector_hit_rate.pct", "sm__throughput.avg.pct_of_peak_sustained_elapsed"
 METRICS = [TIME, INSTRUCTIONS, HIT_RATE, "smsp__inst_executed.max"]
@@ -136,7 +136,7 @@ def test_the_caller_frees_a_range_name():
         first, second = (ask("GetRangeName", rangeIndex=2, delimiter="::", **image).pRangeName for _ in range(2))
         assert (text(first), first != second, rules(machine)) == ("a::b", True, [])
         for name in (first, second):
-            ctypes.CDLL(None).free(ctypes.c_void_p(name))
+            C_LIBRARY.free(ctypes.c_void_p(name))
         mistakes = ({"delimiter": None}, {"rangeIndex": 3}, {"pCounterDataImage": buffer(64)})
         answers = [ask("GetRangeName", **image | {"delimiter": "/"} | wrong).answer for wrong in mistakes]
         assert answers == ["INVALID_PARAMETER", "INVALID_PARAMETER", "UNKNOWN"]

@@ -9,13 +9,13 @@ from freezegun import freeze_time
 
 from fakeperf import Machine, SettingError
 from fakeperf.driver.clock import START
-from tests.support import rules
+from tests.support import rules, native
 
 
 def failures(calls=8, seed=0, **trigger):
     with Machine(seed=seed) as machine:
         machine.fail("NVPMSetWarning*", "NVPM_FAILURE", **trigger)
-        library = ctypes.CDLL("libNVPerfSDK.so")
+        library = ctypes.CDLL(native("libNVPerfSDK.so"))
         return [number for number in range(1, calls + 1) if library.NVPMSetWarningLevel(0) == -1]
 
 

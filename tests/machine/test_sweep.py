@@ -1,10 +1,12 @@
 import json
+import re
 import sys
 
 import pytest
 
 from fakeperf import SettingError, sweep
 from fakeperf.cli import main
+from tests.support import DOES_NOTHING, native, only_linux
 
 
 def test_each_call_site_fails_once_and_its_outcome_is_named(build_client):
@@ -19,11 +21,11 @@ def test_each_call_site_fails_once_and_its_outcome_is_named(build_client):
         ("NVPMEndExperiment", 1, "survived"),
         ("NVPMShutdown", 1, "survived"),
     ]
-    assert len({result.site.location for result in results if result.site.location.startswith("careless+0x")}) == 8
+    assert len({result.site.location for result in results if re.match(r"careless(\.exe)?\+0x", result.site.location)}) == 8
 
 
 def test_an_uncaught_python_exception_is_a_crash():
-    program = "import ctypes; assert not ctypes.CDLL('libNVPerfSDK.so').NVPMInit()"
+    program = f"import ctypes; assert not ctypes.CDLL('{native('libNVPerfSDK.so')}').NVPMInit()"
     (result,) = sweep([sys.executable, "-c", program], status="NVPM_FAILURE", prepare=lambda m: m.work(0, "idle"))
     assert (result.outcome, result.site.status, "AssertionError" in result.output) == ("crashed", "NVPM_FAILURE", True)
 
@@ -47,9 +49,10 @@ def test_the_command(build_client, capsys):
     assert json.loads(capsys.readouterr().out)[0]["violations"] == ["NVPM-EXPERIMENT-LEFT-OPEN"]
     assert main(["sweep", "--calls", "*Init", "--", str(build_client("careless"))]) == 0
     assert "1 call sites: 1 failed" in capsys.readouterr().out
-    assert (main(["sweep", "--", "true"]), main(["sweep", "--", "/absent"])) == (2, 2)
+    assert (main(["sweep", "--", *DOES_NOTHING]), main(["sweep", "--", "/absent"])) == (2, 2)
 
 
+@only_linux("drop-ins for CUDA and CUPTI")
 def test_a_sweep_covers_cuda_and_cupti(build_client):
     outcomes = {
         result.site.function: result.outcome

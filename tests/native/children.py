@@ -4,9 +4,11 @@ import subprocess
 import sys
 import textwrap
 
-PRELUDE = """
+from tests.support import NVPW_NAME
+
+PRELUDE = f"""
 import ctypes, os, sys, threading
-lib = ctypes.CDLL("libnvperf_host.so")
+lib = ctypes.CDLL({NVPW_NAME!r}, winmode=0)
 
 def call(name, *fields, size=None, library=lib):
     params = (ctypes.c_size_t * (2 + len(fields)))(size or 8 * (2 + len(fields)), 0, *fields)

@@ -5,9 +5,10 @@ import subprocess
 import pytest
 
 from tests.native.children import python
-from tests.support import FAKEPERF
+from tests.support import FAKEPERF, ON_WINDOWS, only_linux
 
 CLIENT = python("say(call('InitializeHost')[0])")
+NO_COMPILER = dict.fromkeys(("CC", "FAKEPERF_WINDOWS_CC"), "no-such-cc")
 
 
 def fakeperf(*arguments, **environment):
@@ -15,9 +16,9 @@ def fakeperf(*arguments, **environment):
 
 
 def test_with_no_compiler_the_message_says_what_to_install_and_the_demo_runs(tmp_path):
-    bare = {"FAKEPERF_CACHE": str(tmp_path), "CC": "no-such-cc"}
+    bare = {"FAKEPERF_CACHE": str(tmp_path), **NO_COMPILER}
     done = fakeperf("run", "--", *CLIENT, **bare)
-    assert (done.returncode, "Install gcc" in done.stderr) == (2, True)
+    assert (done.returncode, "apt install gcc" in done.stderr) == (2, True)
     assert "frame/shadow" in fakeperf("demo", **bare).stdout
 
 
@@ -28,14 +29,15 @@ def test_workers_that_race_for_a_cold_cache_all_succeed(tmp_path, pytester, monk
         import pytest
         @pytest.mark.parametrize("_", range(3))
         def test_child(fake_gpu, _):
-            assert fake_gpu.run({CLIENT!r}, capture_output=True).stdout == b"0\\n"
+            assert fake_gpu.run({CLIENT!r}, capture_output=True).stdout.split() == [b"0"]
     """)
     pytester.runpytest_subprocess("-n", "3").assert_outcomes(passed=3)
-    assert stat.S_IMODE(cache.stat().st_mode) == 0o700
+    assert stat.S_IMODE(cache.stat().st_mode) == 0o700 or ON_WINDOWS
     assert not list(cache.glob("draft-*"))
-    assert fakeperf("run", "--", *CLIENT, CC="no-such-cc").stdout == "0\n"
+    assert fakeperf("run", "--", *CLIENT, **NO_COMPILER).stdout == "0\n"
 
 
+@only_linux("these modes and separators")
 @pytest.mark.parametrize(
     ("name", "mode", "words"), [("open", 0o777, "other users can write"), ("a:b", 0o700, "cannot use")]
 )
@@ -52,8 +54,8 @@ def test_a_damaged_cache_is_rebuilt(tmp_path):
         done = fakeperf("run", "--", *CLIENT, FAKEPERF_CACHE=str(tmp_path))
         return done.stdout, done.stderr
 
-    def cut_the_auditor(path):
-        if "audit" in path.name:
+    def cut_one(path):
+        if "audit" in path.name or path.name == "fakeperf_shim.dll":
             os.truncate(path, 100)
 
-    assert [damage_and_run(damage) for damage in (None, cut_the_auditor, os.unlink)] == [("0\n", "")] * 3
+    assert [damage_and_run(damage) for damage in (None, cut_one, os.unlink)] == [("0\n", "")] * 3

@@ -11,7 +11,7 @@ import pytest
 from fakeperf import FakeperfWarning, Machine
 from fakeperf.contract.libraries import real_environment
 from tests.native.children import output, python, spawn
-from tests.support import rules
+from tests.support import rules, only_linux, DOES_NOTHING, native
 
 RESOURCE_UNAVAILABLE, INVALID_OBJECT_STATE = "20", "19"
 
@@ -34,6 +34,7 @@ def impostor(tmp_path_factory):
     return folder
 
 
+@only_linux("a redirection of libraries")
 def test_the_drop_in_wins_over_an_rpath(machine, impostor, build_client):
     program = build_client("linked", f"-L{impostor}", "-lnvperf_host", f"-Wl,--disable-new-dtags,-rpath,{impostor}")
     assert subprocess.run([program], env=real_environment(program), capture_output=True).stdout == b"77\n"
@@ -43,12 +44,14 @@ def test_the_drop_in_wins_over_an_rpath(machine, impostor, build_client):
     assert machine.run(overriding, capture_output=True).stdout == b"0\n"
 
 
+@only_linux("a redirection of libraries")
 def test_the_drop_in_wins_over_an_absolute_path(machine, impostor):
     assert output(machine, f"say(call('InitializeHost', library=ctypes.CDLL('{impostor}/libnvperf_host.so'))[0])") == [
         "0"
     ]
 
 
+@only_linux("libraries with sonames")
 def test_a_real_copy_in_the_same_process_is_a_clear_error(impostor):
     script = f"import ctypes, fakeperf; ctypes.CDLL('{impostor}/libnvperf_host.so'); fakeperf.Machine().__enter__()"
     assert (
@@ -57,10 +60,12 @@ def test_a_real_copy_in_the_same_process_is_a_clear_error(impostor):
 
 
 def test_the_libraries_of_a_process_share_one_state(machine):
-    script = "start(); say(*call('GetDeviceCount', 0, library=ctypes.CDLL('libnvperf_target.so'))[1])"
+    target = native("libnvperf_target.so")
+    script = f"start(); say(*call('GetDeviceCount', 0, library=ctypes.CDLL({target!r}, winmode=0))[1])"
     assert output(machine, script) == ["1"]
 
 
+@only_linux("exec")
 def test_state_is_per_process_and_reset_at_exec(machine):
     command = python("say(*call('GetDeviceCount', 9)[1])")
     assert output(machine, f"start(); os.execv(sys.executable, {command!r})") == ["0"]
@@ -75,6 +80,7 @@ def test_a_second_process_finds_the_counters_busy(machine):
     assert rules(machine) == []
 
 
+@only_linux("fork")
 def test_a_fork_keeps_host_objects_and_loses_sessions(machine):
     script = """
         start(); begin(); builder = new_builder()
@@ -101,6 +107,7 @@ def test_eight_threads(machine):
     assert (machine.calls["NVPW_CounterDataBuilder_Create"], rules(machine)) == (800, [])
 
 
+@only_linux("sh")
 def test_fifty_processes(machine, impostor, build_client):
     program = build_client("linked", f"-L{impostor}", "-lnvperf_host")
     done = machine.run(["sh", "-c", 'for _ in $(seq 50); do "$0" & done; wait', program], capture_output=True)
@@ -137,16 +144,17 @@ def test_an_unwritable_pointer_is_refused(machine, pointer):
 
 def test_a_run_with_no_call_warns(fake_gpu):
     with pytest.warns(FakeperfWarning, match="no call"):
-        fake_gpu.run(["true"])
+        fake_gpu.run(DOES_NOTHING)
 
 
+@only_linux("Unix sockets")
 def test_the_socket_is_private_and_removed_even_under_a_long_path(tmp_path, monkeypatch):
     Machine().__enter__().close()  # The folder that processes remember between machines stays where it is.
-    deep = tmp_path / ("d" * 120)
+    threads, deep = set(threading.enumerate()), tmp_path / ("d" * 120)
     deep.mkdir()
     monkeypatch.setattr(tempfile, "tempdir", str(deep))
     with Machine() as machine:
         assert output(machine, "say(call('InitializeHost')[0])") == ["0"]
         assert stat.S_IMODE(Path(machine.env()["FAKEPERF_SOCKET"]).parent.stat().st_mode) == 0o700
     assert list(deep.iterdir()) == []
-    assert not [thread for thread in threading.enumerate() if thread.name.startswith("fakeperf")]
+    assert set(threading.enumerate()) <= threads

@@ -13,13 +13,14 @@ import pytest
 from fakeperf import Machine, SettingError
 from fakeperf.nvpw import client
 from tests.native.children import PRELUDE, output, python
-from tests.support import FAKEPERF, rules
+from tests.support import FAKEPERF, rules, NVPW_NAME, ON_WINDOWS, only_linux
 
 pytestmark = pytest.mark.filterwarnings("ignore:This process:DeprecationWarning")
-FORK = multiprocessing.get_context("fork")
+FORK = multiprocessing.get_context(None if ON_WINDOWS else "fork")
+SEARCH_PATH = "PATH" if ON_WINDOWS else "LD_LIBRARY_PATH"
 INSTRUCTIONS = "smsp__inst_executed.sum"
 INITIALIZE = (
-    "__import__('ctypes').CDLL('libnvperf_host.so').NVPW_InitializeHost((__import__('ctypes').c_size_t * 2)(16))"
+    f"__import__('ctypes').CDLL('{NVPW_NAME}').NVPW_InitializeHost((__import__('ctypes').c_size_t * 2)(16))"
 )
 
 
@@ -37,6 +38,7 @@ def script(source, **options):
     return subprocess.run(command, text=True, capture_output=True, timeout=300, **options)
 
 
+@only_linux("LD_AUDIT")
 @pytest.mark.parametrize("search_path", [None, "", ":lib"])
 def test_the_environment_is_as_before_once_the_machine_ends(monkeypatch, search_path):
     monkeypatch.delenv("LD_LIBRARY_PATH", raising=False)
@@ -53,13 +55,13 @@ def test_the_environment_is_as_before_once_the_machine_ends(monkeypatch, search_
 
 
 def test_what_a_test_adds_to_the_search_path_stays_without_our_part(monkeypatch):
-    monkeypatch.setenv("LD_LIBRARY_PATH", "/before")
+    monkeypatch.setenv(SEARCH_PATH, before := os.environ["PATH"])
     with Machine():
-        os.environ["LD_LIBRARY_PATH"] += ":/added"
-    assert os.environ["LD_LIBRARY_PATH"] == "/before:/added"
+        os.environ[SEARCH_PATH] += f"{os.pathsep}/added"
+    assert os.environ[SEARCH_PATH] == f"{before}{os.pathsep}/added"
 
 
-@pytest.mark.parametrize("method", ["fork", "spawn", "forkserver"])
+@pytest.mark.parametrize("method", multiprocessing.get_all_start_methods())
 def test_a_pool_that_outlives_a_machine_shares_the_current_ones_faults(method):
     with ProcessPoolExecutor(1, multiprocessing.get_context(method)) as pool:
 
@@ -77,6 +79,7 @@ def test_a_pool_that_outlives_a_machine_shares_the_current_ones_faults(method):
     assert (outer.calls.total(), inner.calls.total()) == (3, 3)
 
 
+@only_linux("fork")
 def test_a_fork_server_from_before_any_machine_is_no_way_round_it():
     done = script(f"""
         import multiprocessing, fakeperf
@@ -100,6 +103,7 @@ def test_a_session_that_a_worker_leaves_open_belongs_to_its_test(machine):
     assert rules(machine) == []
 
 
+@only_linux("fork")
 @pytest.mark.parametrize("drop_ins", [True, False])
 def test_a_fork_steers_and_reads_the_real_machine_through_the_python_door(drop_ins):
     with Machine(drop_ins=drop_ins, violations="ignore") as machine:
@@ -121,6 +125,7 @@ def test_a_fork_steers_and_reads_the_real_machine_through_the_python_door(drop_i
         assert machine.violations[0].caller[0] == __file__
 
 
+@only_linux("fork")
 def test_both_doors_of_a_fork_and_of_its_fork_share_their_state(machine, nv):
     def new_builder(binding):
         return binding.CounterDataBuilder_Create(pChipName="GA102").pCounterDataBuilder
@@ -136,6 +141,7 @@ def test_both_doors_of_a_fork_and_of_its_fork_share_their_state(machine, nv):
     assert in_fork(child) == ["NVPA_STATUS_SUCCESS"] * 3
 
 
+@only_linux("fork")
 def test_a_fork_gets_callbacks_tables_and_bad_pointers_through_the_python_door(machine):
     def child():
         heard, gpa = [], machine.binding("libGPUPerfAPIVK.so")
@@ -152,6 +158,7 @@ def test_a_fork_gets_callbacks_tables_and_bad_pointers_through_the_python_door(m
     )
 
 
+@only_linux("fork")
 def test_a_runner_that_forks_for_each_test_gets_its_verdict_in_the_fork(machine, nv):
     def child():
         with machine.scope():
@@ -161,6 +168,7 @@ def test_a_runner_that_forks_for_each_test_gets_its_verdict_in_the_fork(machine,
     assert (in_fork(child), rules(machine)) == (["NVPW-NO-SESSION"], [])
 
 
+@only_linux("fork")
 def test_a_fork_made_by_native_code_is_served(machine, nv):
     child = ctypes.PyDLL(None).fork()
     if not child:
@@ -170,6 +178,7 @@ def test_a_fork_made_by_native_code_is_served(machine, nv):
     assert [(violation.rule, violation.pid) for violation in machine.violations] == [("NVPW-NO-SESSION", child)]
 
 
+@only_linux("fork")
 def test_a_daemon_keeps_its_session_and_its_own_sockets(machine):
     source = """
         import select, socket
@@ -184,6 +193,7 @@ def test_a_daemon_keeps_its_session_and_its_own_sockets(machine):
     assert (output(machine, source), rules(machine)) == (["0"] * 4, [])
 
 
+@only_linux("a limit on descriptors")
 @pytest.mark.parametrize(("hard", "rule"), [(1024, "NVPW-NO-SESSION"), (16, "LOAD-CALL-UNSERVED")])
 def test_a_client_with_no_descriptor_left_cannot_pass(machine, hard, rule):
     source = f"""
@@ -198,6 +208,7 @@ def test_a_client_with_no_descriptor_left_cannot_pass(machine, hard, rule):
     assert rules(machine) == [rule]
 
 
+@only_linux("a limit on descriptors")
 def test_a_child_is_answered_once_the_emulator_has_descriptors_again():
     done = script(f"""
         import contextlib, os, resource, subprocess, time, fakeperf
@@ -226,6 +237,7 @@ def test_a_missing_symbol_is_missing_in_any_child_while_the_fault_lasts(machine)
     assert found() == "True"
 
 
+@only_linux("/dev/stdout")
 def test_the_trace_has_the_status_that_a_child_was_given(machine, tmp_path):
     command = python("start(); call('Device_GetPciBusIds', 0x5000, 1)")
     machine.run(command)

@@ -9,6 +9,7 @@ import pytest
 
 from fakeperf import Machine
 from fakeperf.nvpw import client
+from tests.support import NVPW_NAME, only_linux
 
 
 @pytest.fixture
@@ -28,8 +29,9 @@ def alarm():
     signal.signal(signal.SIGUSR1, previous[1])
 
 
+@only_linux("timers that signal")
 @pytest.mark.parametrize("kind", [KeyboardInterrupt, TimeoutError])
-@pytest.mark.parametrize("door", [Machine.cdll, lambda _: ctypes.CDLL("libnvperf_host.so")], ids=["cdll", "drop-in"])
+@pytest.mark.parametrize("door", [Machine.cdll, lambda _: ctypes.CDLL(NVPW_NAME)], ids=["cdll", "drop-in"])
 def test_it_stops_a_polling_loop_wherever_it_strikes(machine, alarm, door, kind):
     call, params = door(machine).NVPW_InitializeHost, (ctypes.c_size_t * 2)(16)
 
@@ -45,6 +47,7 @@ def test_it_stops_a_polling_loop_wherever_it_strikes(machine, alarm, door, kind)
     assert (call(params), machine.crash) == (0, None)
 
 
+@only_linux("SIGUSR1")
 def test_it_ends_a_call_that_would_block_for_ever(machine, nv, alarm):
     client.start_vulkan(nv)
     alarm(signal.SIGUSR1, TimeoutError)

@@ -11,6 +11,7 @@ from fakeperf.machine.apis import surfaces
 from fakeperf.model.settings import Settings
 from fakeperf.native.protocol import CALL, HEADER, HELLO, REGION, Op, parse_call, wire_id
 from tests.native.children import output
+from tests.support import only_linux
 
 NVPW = surfaces(Settings())[0]
 
@@ -32,6 +33,7 @@ def test_a_call_parses_to_its_parts(id_, arguments, regions):
     assert parse_call(call_body(id_, arguments, regions)) == (1, 2, 3, id_, 4, 5, arguments, regions)
 
 
+@only_linux("Unix sockets")
 def test_no_conversation_breaks_the_server(machine):
     @settings(derandomize=True, deadline=None, max_examples=300, suppress_health_check=list(HealthCheck))
     @given(st.booleans(), st.lists(MESSAGES, max_size=5), st.binary(max_size=12))

@@ -5,7 +5,9 @@ import subprocess
 import pytest
 
 from tests.native.children import output, python
-from tests.support import FIXTURES
+from tests.support import FIXTURES, only_linux
+
+pytestmark = only_linux("sonames; tests/windows has the same for DLLs")
 
 
 @pytest.fixture

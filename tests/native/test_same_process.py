@@ -9,11 +9,11 @@ from fakeperf import Binding, Machine
 from fakeperf.binding import text
 from fakeperf.nvpw import client
 from fakeperf.nvpw.tables import nvpw_abi
-from tests.support import rules, status
+from tests.support import rules, status, NVPW_NAME, only_linux
 
 
 def drop_in():
-    return Binding(ctypes.CDLL("libnvperf_host.so"), nvpw_abi(), check=False)
+    return Binding(ctypes.CDLL(NVPW_NAME), nvpw_abi(), check=False)
 
 
 def test_what_an_earlier_machine_gave_out_is_stale_but_safe():
@@ -74,6 +74,7 @@ def test_eight_threads(machine, nv):
     assert machine.calls.total() == 800
 
 
+@only_linux("fork")
 @pytest.mark.filterwarnings("ignore:This process:DeprecationWarning")
 def test_a_fork_keeps_host_objects_and_its_violations_reach_the_test(machine, nv):
     client.start_vulkan(nv)

@@ -6,7 +6,7 @@ import pytest
 from fakeperf import Machine, StatusError
 from fakeperf.nvpw import client
 from tests.nvpm.client import Client
-from tests.support import errors, rules
+from tests.support import errors, rules, only_linux
 
 
 @pytest.mark.parametrize(
@@ -85,6 +85,7 @@ def test_an_experiment_and_an_nvpw_session_exclude_each_other(machine, pm):
     assert errors(machine) == []
 
 
+@only_linux("fork")
 def test_a_fork_keeps_the_counters_and_loses_the_experiment(machine, pm):
     pm.add("gpu_idle")
     pm.begin()

@@ -8,7 +8,7 @@ import pytest
 from fakeperf import Binding, Machine
 from fakeperf.nvpw import client
 from fakeperf.nvpw.tables import nvpw_abi
-from tests.support import FAKEPERF, rules
+from tests.support import FAKEPERF, rules, NVPW_NAME
 
 METRICS = ["gpu__time_duration.sum", "smsp__inst_executed.sum", "sm__throughput.avg.pct_of_peak_sustained_elapsed"]
 FRAME = {"frame": {"shadow": {}, "lighting": {}}}
@@ -79,7 +79,7 @@ def image_in_process(binding, seed):
 def test_a_seed_gives_the_same_bytes_through_every_door_and_process(program, tmp_path):
     image = image_of_child(program, tmp_path, 7)
     assert image_in_process(Machine.binding, 7) == image
-    assert image_in_process(lambda _: Binding(ctypes.CDLL("libnvperf_host.so"), nvpw_abi()), 7) == image
+    assert image_in_process(lambda _: Binding(ctypes.CDLL(NVPW_NAME), nvpw_abi()), 7) == image
     subprocess.run(
         [*FAKEPERF, "run", "--seed", "7", program, "--save", tmp_path / "other"], check=True, capture_output=True
     )

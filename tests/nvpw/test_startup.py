@@ -7,14 +7,14 @@ import pytest
 from fakeperf import Machine
 from fakeperf.binding import buffer, text, texts
 from fakeperf.nvpw import client
-from tests.support import FIXTURES, rules, status
+from tests.support import FIXTURES, rules, status, native
 
 SDK, D3D12_PROFILER = 0x1E128B6F001423FC, 0xC0C2D46DD7C7AD78
 
 
 @pytest.mark.parametrize("soname", ["libnvperf_grfx_host.so", "libnvperf_host.so", "libnvperf_target.so"])
 def test_every_name_is_exported_and_found_by_get_proc_address(nv, soname):
-    library = ctypes.CDLL(soname)
+    library = ctypes.CDLL(native(soname))
     library.NVPA_GetProcAddress.restype = ctypes.c_void_p
     assert set((FIXTURES / "abi/nvpw-core-functions.txt").read_text().split()) <= nv.abi.functions.keys()
     for name in nv.abi.functions:

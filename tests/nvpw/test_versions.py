@@ -9,7 +9,7 @@ from fakeperf import Machine, SettingError
 from fakeperf.binding import buffer, texts
 from fakeperf.nvpw import client
 from tests.nvpw.config.client import Config
-from tests.support import FIXTURES, errors, rules, status
+from tests.support import FIXTURES, errors, rules, status, NVPW_NAME
 
 TIME, INSTRUCTIONS = "gpu__time_duration.sum", "smsp__inst_executed.sum"
 NEW_IN_13 = "dram__bytes_read.sum"
@@ -102,7 +102,7 @@ def test_a_name_that_is_not_emulated_resolves_and_fails_loudly(library, name, ex
 
 
 def test_the_drop_in_has_the_names_that_are_not_emulated(machine):
-    assert ctypes.CDLL("libnvperf_host.so").NVPW_CUDA_Profiler_BeginPass(None) != 0
+    assert ctypes.CDLL(NVPW_NAME).NVPW_CUDA_Profiler_BeginPass(None) != 0
     assert errors(machine) == ["LOAD-NOT-EMULATED"]
 
 

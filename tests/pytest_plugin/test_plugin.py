@@ -204,7 +204,7 @@ def test_an_unused_plugin_imports_nothing_heavy(pytester):
 
 
 def test_an_extension_that_joins_its_thread_with_the_gil_fails_with_the_cause(pytester, build_client):
-    extension = build_client("joins_with_gil", "-shared", "-fPIC")
+    extension = build_client("joins_with_gil", "-shared")
     pytester.makepyfile(f"""
         import ctypes
         def test_holding(fake_gpu): ctypes.PyDLL("{extension}").call_from_a_thread_and_join()
@@ -218,7 +218,7 @@ def test_an_extension_that_joins_its_thread_with_the_gil_fails_with_the_cause(py
 
 
 def test_an_extension_that_joins_its_thread_with_the_gil_runs_under_fakeperf_run(pytester, build_client):
-    extension = build_client("joins_with_gil", "-shared", "-fPIC")
+    extension = build_client("joins_with_gil", "-shared")
     pytester.makepyfile(f"""
         import ctypes
         def test_extension(): assert ctypes.PyDLL("{extension}").call_from_a_thread_and_join() == 0

@@ -2,6 +2,7 @@
 
 import ctypes
 import mmap
+from tests.support import forbid_page
 
 UNMAPPED = 0x5000
 
@@ -21,7 +22,7 @@ class Arena:
         pages = -(-size // mmap.PAGESIZE) * mmap.PAGESIZE
         self._maps.append(mmap.mmap(-1, pages + mmap.PAGESIZE))
         edge = ctypes.addressof(ctypes.c_char.from_buffer(self._maps[-1])) + pages
-        assert ctypes.CDLL(None).mprotect(ctypes.c_void_p(edge), ctypes.c_size_t(mmap.PAGESIZE), 0) == 0
+        forbid_page(edge)
         ctypes.memmove(edge - size, bytes(content), len(content))
         return edge - size
 

@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from functools import partial
 from typing import Any
 
+from fakeperf.abi.local_memory import c_function
 from fakeperf.binding import buffer, texts
 from fakeperf.contract.cases.nvpw_host import CHIP, METRICS, combiner, digest, evaluator
 from fakeperf.contract.cases.registry import Needs, case
@@ -123,7 +124,7 @@ def uncollected_ranges(nv: Observer) -> None:
         image = {"pCounterDataImage": block, "counterDataImageSize": len(block)}
         for index in range(2):
             found = cupti.unchecked.cuptiProfilerHostGetRangeName(rangeIndex=index, delimiter="::", **image)
-            ctypes.CDLL(None).free(ctypes.c_void_p(found.pRangeName))
+            c_function("free")(ctypes.c_void_p(found.pRangeName))
         for batch in ((METRICS[0], _UNKNOWN), METRICS[:2]):
             values = (ctypes.c_double * len(batch))()
             cupti.unchecked.cuptiProfilerHostEvaluateToGpuValues(pMetricValues=values, **named(batch), **image, **own)
