@@ -28,11 +28,16 @@ def only_linux(what):
     return pytest.mark.skipif(ON_WINDOWS, reason=f"only Linux has {what}")
 
 
+def skip_on_windows(what):
+    if ON_WINDOWS:
+        pytest.skip(f"only Linux has {what}")
+
+
 def native(soname):
     """A library's name on this system. Skips the test if there is no such DLL."""
     surface = next(surface for surface in surfaces(Settings(cuda=True)) if surface.is_named(soname))
     if not surface.file_names(NATIVE):
-        pytest.skip("only Linux has drop-ins for CUDA and CUPTI")
+        skip_on_windows("drop-ins for CUDA and CUPTI")
     return surface.name_on(NATIVE, soname)
 
 

@@ -16,14 +16,14 @@ import pytest
 
 from fakeperf import Machine
 from scripts.generate_docs import pages
-from tests.support import ROOT
+from tests.support import ROOT, only_linux
 from tests.vulkan.system import build_frames, need_renderdoc
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 
 
 def blocks(page, language):
-    return re.findall(rf"^```{language}\n(.*?)^```$", page.read_text(), re.MULTILINE | re.DOTALL)
+    return re.findall(rf"^```{language}\n(.*?)^```$", page.read_text(encoding="utf-8"), re.MULTILINE | re.DOTALL)
 
 
 def pages_with(language):
@@ -52,16 +52,18 @@ def shell(tmp_path, build_client, page):
     return run
 
 
+@only_linux("the shell and the library names of these examples")
 @pages_with("python")
 def test_python_examples(page, shell, tmp_path):
     names = []
     for index, source in enumerate(blocks(page, "python")):
         names.append(f"test_example_{index}.py")
-        (tmp_path / names[-1]).write_text(source)
+        (tmp_path / names[-1]).write_text(source, encoding="utf-8")
     code, printed = shell(f"pytest -q {' '.join(names)}")
     assert code in (pytest.ExitCode.OK, pytest.ExitCode.NO_TESTS_COLLECTED), printed
 
 
+@only_linux("the shell and the library names of these examples")
 @pages_with("console")
 def test_console_examples(page, shell):
     for block in blocks(page, "console"):
@@ -79,16 +81,16 @@ def test_toml_examples(page, tmp_path):
     for source in blocks(page, "toml"):
         assert tomllib.loads(source)
         if source.startswith("# scenario"):
-            (tmp_path / "scenario.toml").write_text(source)
+            (tmp_path / "scenario.toml").write_text(source, encoding="utf-8")
             Machine(scenario=tmp_path / "scenario.toml").close()
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links(page):
-    targets = re.findall(r"\]\((?!https?:|#)([^)#]+)", page.read_text())
+    targets = re.findall(r"\]\((?!https?:|#)([^)#]+)", page.read_text(encoding="utf-8"))
     assert [target for target in targets if not (page.parent / target).exists()] == []
 
 
 def test_generated_pages_are_current():
-    stale = [path.name for path, text in pages().items() if not path.exists() or path.read_text() != text]
+    stale = [path.name for path, text in pages().items() if not path.exists() or path.read_text(encoding="utf-8") != text]
     assert stale == [], "run `python scripts/generate_docs.py`"

@@ -1,5 +1,6 @@
 import json
 import os
+import shutil
 import signal
 import subprocess
 
@@ -7,9 +8,10 @@ import pytest
 
 from fakeperf.cli import main
 from tests.native.children import python
-from tests.support import FAKEPERF
+from tests.support import DOES_NOTHING, FAKEPERF, NVPW_NAME, ON_WINDOWS, native, only_linux
 
 CORRECT, WRONG = python("start(); say(begin(), end())"), python("start(); end()")
+CRASH, CRASHED = ("os._exit(-0x3FFFFFFB)", -0x3FFFFFFB) if ON_WINDOWS else ("os.abort()", 128 + signal.SIGABRT)
 
 
 @pytest.mark.parametrize(
@@ -21,8 +23,8 @@ CORRECT, WRONG = python("start(); say(begin(), end())"), python("start(); end()"
         (["--violations", "ignore", "--", *WRONG], 0, ""),
         (["--", *python("end(); sys.exit(9)")], 9, "NVPW-NO-SESSION"),
         (["--", *python("new_builder()")], 0, "warning HANDLE-LEAKED"),
-        (["--", *python("start(); os.abort()")], 128 + signal.SIGABRT, "was killed"),
-        (["true"], 0, "made no call"),
+        (["--", *python(f"start(); {CRASH}")], CRASHED, "was killed"),
+        (DOES_NOTHING, 0, "made no call"),
         (["--", "no-such-program"], 127, 'cannot run "no-such-program"'),
         (["--device", "h101", "--", "true"], 2, 'the nearest is "h100"'),
         (["--report", "/no/such/folder/report.json", "--", *CORRECT], 2, "cannot write"),
@@ -33,7 +35,7 @@ CORRECT, WRONG = python("start(); say(begin(), end())"), python("start(); end()"
 def test_exit_status_and_messages(capfd, arguments, status, shown):
     assert main(["run", *arguments]) == status
     printed, complaint = capfd.readouterr()
-    assert printed == ("0 0\n" if status == 0 and arguments[-1] == CORRECT[-1] else "")
+    assert printed.split() == (["0", "0"] if status == 0 and arguments[-1] == CORRECT[-1] else [])
     assert shown in complaint if shown else complaint == ""
 
 
@@ -50,6 +52,7 @@ def test_the_report(tmp_path):
     assert not any(name.startswith("Gpa") for name in report["never_called"])
 
 
+@only_linux("signals between processes")
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
 def test_signals_reach_the_command_and_nothing_is_left_behind(tmp_path, number):
     script = f"""
@@ -68,18 +71,19 @@ def test_signals_reach_the_command_and_nothing_is_left_behind(tmp_path, number):
 
 def test_libs_fills_a_folder_that_a_client_can_link_against(tmp_path, capfd, build_client):
     assert main(["libs", str(tmp_path)]) == main(["libs", str(tmp_path)]) == 0
-    assert {"libGPUPerfAPIVK.so", "libNVPerfSDK.so", "fakeperf.h"} <= {path.name for path in tmp_path.iterdir()}
+    assert {native("libGPUPerfAPIVK.so"), native("libNVPerfSDK.so"), "fakeperf.h"} <= {path.name for path in tmp_path.iterdir()}
     program = build_client(
         "linked", f"-L{tmp_path}", "-lnvperf_host", f"-Wl,-rpath,{tmp_path}", "-include", str(tmp_path / "fakeperf.h")
     )
+    program = shutil.copy(program, tmp_path)
     assert b"no emulator answers" in subprocess.run([program], capture_output=True).stderr
     capfd.readouterr()
-    assert (main(["run", str(program)]), capfd.readouterr().out) == (0, "0\n")
+    assert (main(["run", str(program)]), capfd.readouterr().out.split()) == (0, ["0"])
 
 
 def test_libs_does_not_replace_a_real_library(tmp_path, capfd):
-    (tmp_path / "libnvperf_host.so").write_text("the real one")
-    assert (main(["libs", str(tmp_path)]), (tmp_path / "libnvperf_host.so").read_text()) == (2, "the real one")
+    (tmp_path / NVPW_NAME).write_text("the real one")
+    assert (main(["libs", str(tmp_path)]), (tmp_path / NVPW_NAME).read_text()) == (2, "the real one")
     assert "--force" in capfd.readouterr().err
 
 

@@ -1,6 +1,7 @@
 import shutil
 
 import pytest
+
 from tests.support import NVPW_NAME, ON_WINDOWS
 
 

@@ -10,7 +10,7 @@ from fakeperf.binding import buffer, text
 from fakeperf.nvidia.catalog import Activity
 from fakeperf.nvpw import client
 from tests.cupti.host_rig import INSTRUCTIONS, RANGES, SAMPLING, TIME, Host, started
-from tests.support import errors, rules, C_LIBRARY
+from tests.support import C_LIBRARY, errors, rules
 
 HIT_RATE, SM = "lts__t_sector_hit_rate.pct", "sm__throughput.avg.pct_of_peak_sustained_elapsed"
 METRICS = [TIME, INSTRUCTIONS, HIT_RATE, "smsp__inst_executed.max"]

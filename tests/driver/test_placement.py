@@ -13,7 +13,7 @@ from fakeperf.binding import buffer, text
 from fakeperf.contract.cases.nvpw_target import new_cupti_image
 from fakeperf.nvpw import client
 from tests.driver.renderer import TIME, Queue, device_handle, list_devices
-from tests.support import ROOT, rules, native
+from tests.support import ROOT, rules
 
 CHIPS = ["GA102", "AD102"]
 

@@ -9,7 +9,7 @@ from freezegun import freeze_time
 
 from fakeperf import Machine, SettingError
 from fakeperf.driver.clock import START
-from tests.support import rules, native
+from tests.support import native, rules
 
 
 def failures(calls=8, seed=0, **trigger):

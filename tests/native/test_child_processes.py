@@ -1,4 +1,3 @@
-import os
 import stat
 import subprocess
 import sys
@@ -11,7 +10,7 @@ import pytest
 from fakeperf import FakeperfWarning, Machine
 from fakeperf.contract.libraries import real_environment
 from tests.native.children import output, python, spawn
-from tests.support import rules, only_linux, DOES_NOTHING, native
+from tests.support import DOES_NOTHING, native, only_linux, rules
 
 RESOURCE_UNAVAILABLE, INVALID_OBJECT_STATE = "20", "19"
 

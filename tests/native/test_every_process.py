@@ -13,7 +13,7 @@ import pytest
 from fakeperf import Machine, SettingError
 from fakeperf.nvpw import client
 from tests.native.children import PRELUDE, output, python
-from tests.support import FAKEPERF, rules, NVPW_NAME, ON_WINDOWS, only_linux
+from tests.support import FAKEPERF, NVPW_NAME, ON_WINDOWS, only_linux, rules
 
 pytestmark = pytest.mark.filterwarnings("ignore:This process:DeprecationWarning")
 FORK = multiprocessing.get_context(None if ON_WINDOWS else "fork")

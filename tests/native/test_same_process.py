@@ -9,7 +9,7 @@ from fakeperf import Binding, Machine
 from fakeperf.binding import text
 from fakeperf.nvpw import client
 from fakeperf.nvpw.tables import nvpw_abi
-from tests.support import rules, status, NVPW_NAME, only_linux
+from tests.support import NVPW_NAME, only_linux, rules, status
 
 
 def drop_in():

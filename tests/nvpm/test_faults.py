@@ -6,7 +6,7 @@ import pytest
 from fakeperf import Machine, StatusError
 from fakeperf.nvpw import client
 from tests.nvpm.client import Client
-from tests.support import errors, rules, only_linux
+from tests.support import errors, only_linux, rules
 
 
 @pytest.mark.parametrize(

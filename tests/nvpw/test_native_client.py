@@ -8,7 +8,7 @@ import pytest
 from fakeperf import Binding, Machine
 from fakeperf.nvpw import client
 from fakeperf.nvpw.tables import nvpw_abi
-from tests.support import FAKEPERF, rules, NVPW_NAME
+from tests.support import FAKEPERF, NVPW_NAME, rules
 
 METRICS = ["gpu__time_duration.sum", "smsp__inst_executed.sum", "sm__throughput.avg.pct_of_peak_sustained_elapsed"]
 FRAME = {"frame": {"shadow": {}, "lighting": {}}}

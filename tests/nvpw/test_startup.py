@@ -7,7 +7,7 @@ import pytest
 from fakeperf import Machine
 from fakeperf.binding import buffer, text, texts
 from fakeperf.nvpw import client
-from tests.support import FIXTURES, rules, status, native
+from tests.support import FIXTURES, native, rules, status
 
 SDK, D3D12_PROFILER = 0x1E128B6F001423FC, 0xC0C2D46DD7C7AD78
 

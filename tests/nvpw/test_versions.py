@@ -9,7 +9,7 @@ from fakeperf import Machine, SettingError
 from fakeperf.binding import buffer, texts
 from fakeperf.nvpw import client
 from tests.nvpw.config.client import Config
-from tests.support import FIXTURES, errors, rules, status, NVPW_NAME
+from tests.support import FIXTURES, NVPW_NAME, errors, rules, status
 
 TIME, INSTRUCTIONS = "gpu__time_duration.sum", "smsp__inst_executed.sum"
 NEW_IN_13 = "dram__bytes_read.sum"

@@ -10,6 +10,8 @@ from xml.etree import ElementTree
 
 import pytest
 
+from tests.support import ON_WINDOWS
+
 COUNT = int(os.environ.get("FAKEPERF_PLANTED", "30"))
 # A new program has no machine object, and so no Python door.
 WITH_EITHER_DOOR = ("here", "thread", "os.fork", "fork")
@@ -17,6 +19,8 @@ WAYS = (
     *WITH_EITHER_DOOR, "native thread", "subprocess", "os.system", "asyncio", "posix_spawn", "grandchild", "run",
     "spawn", "forkserver", "fork pool", "spawn pool", "forkserver pool",
 )  # fmt: skip
+if ON_WINDOWS:
+    WAYS = tuple(way for way in WAYS if "fork" not in way and way not in ("posix_spawn", "grandchild"))
 PHASES = ("setup", "body", "before a skip", "teardown", "earlier fixture's teardown", "class teardown")
 MACHINES = {"own": "", "module": "", "session": "", "preloaded": "fakeperf_preload = true"}
 
@@ -25,15 +29,17 @@ import asyncio, ctypes, multiprocessing, os, shlex, subprocess, sys, threading
 from concurrent.futures import ProcessPoolExecutor
 
 POOLS = {}
+WINDOWS = os.name == "nt"
+NAME = "nvperf_host.dll" if WINDOWS else "libnvperf_host.so"
 
 def plant(way, door, wrong, machine):
     function, size = ("NVPW_VK_Profiler_Queue_BeginPass", 24) if wrong else ("NVPW_InitializeHost", 16)
     params = (ctypes.c_size_t * 3)(size, 0, 1)
-    source = f"import ctypes; ctypes.CDLL('libnvperf_host.so').{function}((ctypes.c_size_t * 3)({size}, 0, 1))"
+    source = f"import ctypes; ctypes.CDLL('{NAME}', winmode=0).{function}((ctypes.c_size_t * 3)({size}, 0, 1))"
     command = [sys.executable, "-S", "-c", source]
 
     def entry():
-        return getattr(machine.cdll() if door == "cdll" else ctypes.CDLL("libnvperf_host.so"), function)
+        return getattr(machine.cdll() if door == "cdll" else ctypes.CDLL(NAME), function)
 
     def call():
         entry()(params)
@@ -45,6 +51,9 @@ def plant(way, door, wrong, machine):
         call()
     elif way == "thread":
         (thread := threading.Thread(target=call)).start(), thread.join()
+    elif way == "native thread" and WINDOWS:
+        kernel = ctypes.windll.kernel32
+        kernel.WaitForSingleObject(kernel.CreateThread(None, 0, entry(), params, 0, None), -1)
     elif way == "native thread":
         libc, thread = ctypes.CDLL(None), ctypes.c_ulong()
         libc.pthread_create(ctypes.byref(thread), None, entry(), params), libc.pthread_join(thread, None)
@@ -53,7 +62,7 @@ def plant(way, door, wrong, machine):
     elif way == "subprocess":
         subprocess.run(command, check=True)
     elif way == "os.system":
-        os.system(shlex.join(command))
+        os.system(subprocess.list2cmdline(command) if WINDOWS else shlex.join(command))
     elif way == "asyncio":
         asyncio.run(wait())
     elif way == "posix_spawn":

@@ -4,15 +4,15 @@ import textwrap
 
 import pytest
 
-from tests.support import FAKEPERF
+from tests.support import FAKEPERF, NVPW_NAME
 
-BINDING = """
+BINDING = f"""
 import ctypes
 from fakeperf import Binding
 from fakeperf.nvpw import client
 from fakeperf.nvpw.tables import nvpw_abi
 
-def load(): return Binding(ctypes.CDLL("libnvperf_host.so"), nvpw_abi(), check=False)
+def load(): return Binding(ctypes.CDLL("{NVPW_NAME}"), nvpw_abi(), check=False)
 def misuse(): load().VK_Profiler_Queue_EndPass(queue=1)
 def begin():
     client.start_vulkan(load())
@@ -207,9 +207,9 @@ def test_an_extension_that_joins_its_thread_with_the_gil_fails_with_the_cause(py
     extension = build_client("joins_with_gil", "-shared")
     pytester.makepyfile(f"""
         import ctypes
-        def test_holding(fake_gpu): ctypes.PyDLL("{extension}").call_from_a_thread_and_join()
+        def test_holding(fake_gpu): ctypes.PyDLL({str(extension)!r}).call_from_a_thread_and_join()
         def test_releasing(fake_gpu):
-            assert ctypes.CDLL("{extension}").call_from_a_thread_and_join() == 0
+            assert ctypes.CDLL({str(extension)!r}).call_from_a_thread_and_join() == 0
             assert fake_gpu.calls["NVPW_InitializeHost"]
     """)
     result = pytester.runpytest_subprocess(timeout=300)
@@ -221,9 +221,9 @@ def test_an_extension_that_joins_its_thread_with_the_gil_runs_under_fakeperf_run
     extension = build_client("joins_with_gil", "-shared")
     pytester.makepyfile(f"""
         import ctypes
-        def test_extension(): assert ctypes.PyDLL("{extension}").call_from_a_thread_and_join() == 0
+        def test_extension(): assert ctypes.PyDLL({str(extension)!r}).call_from_a_thread_and_join() == 0
         def test_fixture_still_works(fake_gpu):
-            ctypes.CDLL("libnvperf_host.so").NVPA_GetProcAddress(b"")
+            ctypes.CDLL("{NVPW_NAME}").NVPA_GetProcAddress(b"")
             assert fake_gpu.calls
     """)
     done = subprocess.run(

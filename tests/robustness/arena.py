@@ -2,6 +2,7 @@
 
 import ctypes
 import mmap
+
 from tests.support import forbid_page
 
 UNMAPPED = 0x5000

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from fakeperf.core.errors import SettingError
 from fakeperf.vulkan import lavapipe
-from tests.support import need
+from tests.support import need, skip_on_windows
 
 SYSTEM_PYTHON = "/usr/bin/python3"
 
@@ -20,10 +20,12 @@ def has_lavapipe():
 
 
 def need_lavapipe():
+    skip_on_windows("the Vulkan driver")
     need(has_lavapipe(), "libvulkan1 and mesa-vulkan-drivers")
 
 
 def need_headers():
+    skip_on_windows("the Vulkan driver")
     need(Path("/usr/include/vulkan/vulkan.h").exists(), "libvulkan-dev")
 
 
