@@ -8,9 +8,8 @@ import pytest
 from fakeperf import Binding, Machine
 from fakeperf.nvpw.tables import nvpw_abi
 from tests.function_coverage import FunctionCoverage
-from tests.support import FIXTURES, NVPW_NAME, ON_WINDOWS, need
+from tests.support import FIXTURES, MINGW, NVPW_NAME, ON_WINDOWS, need
 
-MINGW = "x86_64-w64-mingw32-gcc"
 LINUX_FLAGS = {"-m32", "-no-pie", "-fsanitize=address"}
 
 
@@ -25,6 +24,13 @@ def machine():
 def nv(machine):
     """NVPW through the drop-in library, with failures returned as `.status`."""
     return Binding(ctypes.CDLL(NVPW_NAME), nvpw_abi(), check=False)
+
+
+@pytest.fixture
+def pytester(pytester, monkeypatch):
+    """Without the plugins that no inner run uses, which take most of its time to load."""
+    monkeypatch.setenv("PYTEST_ADDOPTS", "-p no:faker -p no:hypothesispytest")
+    return pytester
 
 
 @pytest.fixture(scope="session")

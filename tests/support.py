@@ -20,6 +20,8 @@ FIXTURES = ROOT / "fixtures"
 FAKEPERF = [sys.executable, "-m", "fakeperf"]
 DOES_NOTHING = [sys.executable, "-S", "-c", ""]
 ON_WINDOWS = sys.platform == "win32"
+CUDA_DROP_INS = "drop-ins for CUDA and CUPTI"
+MINGW = "x86_64-w64-mingw32-gcc"
 SEGFAULT = "the exception 0xc0000005" if ON_WINDOWS else "SIGSEGV"
 C_LIBRARY = ctypes.CDLL("ucrtbase" if ON_WINDOWS else None)
 
@@ -37,7 +39,7 @@ def native(soname):
     """A library's name on this system. Skips the test if there is no such DLL."""
     surface = next(surface for surface in surfaces(Settings(cuda=True)) if surface.is_named(soname))
     if not surface.file_names(NATIVE):
-        skip_on_windows("drop-ins for CUDA and CUPTI")
+        skip_on_windows(CUDA_DROP_INS)
     return surface.name_on(NATIVE, soname)
 
 

@@ -92,5 +92,7 @@ def test_links(page):
 
 
 def test_generated_pages_are_current():
-    stale = [path.name for path, text in pages().items() if not path.exists() or path.read_text(encoding="utf-8") != text]
+    stale = [
+        path.name for path, text in pages().items() if not path.exists() or path.read_text(encoding="utf-8") != text
+    ]
     assert stale == [], "run `python scripts/generate_docs.py`"

@@ -17,7 +17,7 @@ _LARGEST = 2**31 - 1
 
 @cache
 def _data() -> dict[str, Any]:
-    return tomllib.loads((DATA / "attributes.toml").read_text())
+    return tomllib.loads((DATA / "attributes.toml").read_text("utf-8"))
 
 
 @cache

@@ -14,7 +14,7 @@ from fakeperf.driver.device import Device, Vendor
 Card = Mapping[str, Any]
 
 NO_DEVICE = "none"
-_SHIPPED: list[Card] = tomllib.loads((Path(__file__).parent / "data" / "cards.toml").read_text())["card"]
+_SHIPPED: list[Card] = tomllib.loads((Path(__file__).parent / "data" / "cards.toml").read_text("utf-8"))["card"]
 _NVIDIA_DEFAULTS = {"revision": 0xA1, "graphics_profiling": True}
 _LARGEST_FIGURE = 1 << 24
 

@@ -1,8 +1,6 @@
 """The APIs that a machine has."""
 
 from fakeperf.core.surface import Surface
-from fakeperf.cuda.api import cuda_surfaces
-from fakeperf.cupti.api import cupti_surface
 from fakeperf.driver.gpu import Gpu
 from fakeperf.gpa.api import API as GPA
 from fakeperf.machine.control import CONTROL
@@ -11,16 +9,26 @@ from fakeperf.model.computer import Computer
 from fakeperf.model.settings import Settings
 from fakeperf.nvpm.api import API as NVPM
 from fakeperf.nvpw.api import API as NVPW
-from fakeperf.vulkan.api import vulkan_surface
 
 APIS = (NVPW, GPA, NVPM)
 
 
 def surfaces(settings: Settings) -> list[Surface]:
-    cupti = [cupti_surface(settings.nvpw)] if settings.cupti or settings.cuda else []
-    cuda = cuda_surfaces(settings.nvpw) if settings.cuda else []
-    vulkan = [vulkan_surface()] if settings.vulkan else []
-    return [*(surface for api in APIS for surface in api.surfaces(settings)), *cupti, *cuda, *vulkan, CONTROL]
+    chosen = [surface for api in APIS for surface in api.surfaces(settings)]
+    # These are imported only on request, since every start pays for it.
+    if settings.cupti or settings.cuda:
+        from fakeperf.cupti.api import cupti_surface
+
+        chosen.append(cupti_surface(settings.nvpw))
+    if settings.cuda:
+        from fakeperf.cuda.api import cuda_surfaces
+
+        chosen += cuda_surfaces(settings.nvpw)
+    if settings.vulkan:
+        from fakeperf.vulkan.api import vulkan_surface
+
+        chosen.append(vulkan_surface())
+    return [*chosen, CONTROL]
 
 
 def catalogs(computer: Computer, gpus: list[Gpu]) -> list[MetricView]:

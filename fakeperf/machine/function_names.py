@@ -5,15 +5,16 @@ from functools import cache
 from typing import Any
 
 from fakeperf.core.errors import SettingError, unknown
-from fakeperf.cuda.api import CUDA_TABLES
-from fakeperf.cupti.tables import CUPTI_TABLE
 from fakeperf.machine.apis import APIS
 from fakeperf.machine.control import CONTROL
-from fakeperf.vulkan.api import VULKAN_TABLE
 
 
 @cache
 def every_function() -> frozenset[str]:
+    from fakeperf.cuda.api import CUDA_TABLES
+    from fakeperf.cupti.tables import CUPTI_TABLE
+    from fakeperf.vulkan.api import VULKAN_TABLE
+
     tables = (CUPTI_TABLE, *CUDA_TABLES, VULKAN_TABLE, *(api.table for api in APIS))
     abis = (CONTROL.abi, *(table.merged for table in tables))
     return frozenset(name for abi in abis for name in (*abi.functions, *abi.not_emulated))

@@ -24,7 +24,7 @@ def vulkan_surface() -> Surface:
         "VkResult",
         Fallbacks(null_pointer=unknown, bad_argument=unknown, unavailable=lost, internal=unknown),
         wide_only=True,
-        own_source=(Path(__file__).parent / "driver.c").read_text(),
+        own_source=(Path(__file__).parent / "driver.c").read_text("utf-8"),
         variables=lavapipe.variables,
         profiles=False,
     )

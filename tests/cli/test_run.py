@@ -71,10 +71,11 @@ def test_signals_reach_the_command_and_nothing_is_left_behind(tmp_path, number):
 
 def test_libs_fills_a_folder_that_a_client_can_link_against(tmp_path, capfd, build_client):
     assert main(["libs", str(tmp_path)]) == main(["libs", str(tmp_path)]) == 0
-    assert {native("libGPUPerfAPIVK.so"), native("libNVPerfSDK.so"), "fakeperf.h"} <= {path.name for path in tmp_path.iterdir()}
-    program = build_client(
-        "linked", f"-L{tmp_path}", "-lnvperf_host", f"-Wl,-rpath,{tmp_path}", "-include", str(tmp_path / "fakeperf.h")
-    )
+    assert {native("libGPUPerfAPIVK.so"), native("libNVPerfSDK.so"), "fakeperf.h"} <= {
+        path.name for path in tmp_path.iterdir()
+    }
+    linking = [tmp_path / NVPW_NAME] if ON_WINDOWS else [f"-L{tmp_path}", "-lnvperf_host", f"-Wl,-rpath,{tmp_path}"]
+    program = build_client("linked", *linking, "-include", tmp_path / "fakeperf.h")
     program = shutil.copy(program, tmp_path)
     assert b"no emulator answers" in subprocess.run([program], capture_output=True).stderr
     capfd.readouterr()

@@ -68,7 +68,9 @@ def test_one_test_runs_on_both_and_a_crash_fails_only_itself(pytester, stand_in,
     pytester.makepyfile(TESTS)
     result = pytester.runpytest_subprocess(f"--perf-library={stand_in}", "-rs", "--junitxml=all.xml", *options)
     result.assert_outcomes(passed=4, failed=2, skipped=2)
-    result.stdout.fnmatch_lines_random([f"*crashed with {SEGFAULT}*", "*said over there*", "SKIPPED*skipped over there"])
+    result.stdout.fnmatch_lines_random(
+        [f"*crashed with {SEGFAULT}*", "*said over there*", "SKIPPED*skipped over there"]
+    )
     assert 'tests="8"' in (pytester.path / "all.xml").read_text()
 
 

@@ -12,6 +12,7 @@ from fakeperf.cli import main
 from fakeperf.contract.bindings.check import examine
 from fakeperf.contract.libraries import version_setting
 from fakeperf.machine.apis import APIS
+from tests.support import native
 
 
 def module_of(source):
@@ -60,20 +61,20 @@ def test_an_older_struct_passes_unless_a_newer_version_is_chosen():
 
 
 def test_functions_are_found_on_a_library_inside_an_object(machine):
-    source = """
+    source = f"""
         class Gpa:
             def __init__(self):
-                self.library = CDLL("libGPUPerfAPIVK.so")
+                self.library = CDLL("{native("libGPUPerfAPIVK.so")}")
                 self.library.GpaGetPassCount.argtypes = [c_int, POINTER(c_uint64)]
                 self.library.GpaDestroy.restype = c_uint
                 self.library.GpaGetStatusAsStr
         gpa = Gpa()
     """
     assert [text.partition(": ")[2] for text in mistakes(source)] == [
-        "is c_int of 4 bytes, and should be GpaSessionId of 8",
-        "points to c_ulong, and should point to unsigned int",
-        "is the unsigned integer c_uint, and should be the signed integer GpaStatus",
-        "is c_int of 4 bytes, and should be const char* of 8",
+        f"is {ctypes.c_int.__name__} of 4 bytes, and should be GpaSessionId of 8",
+        f"points to {ctypes.c_uint64.__name__}, and should point to unsigned int",
+        f"is the unsigned integer {ctypes.c_uint.__name__}, and should be the signed integer GpaStatus",
+        f"is {ctypes.c_int.__name__} of 4 bytes, and should be const char* of 8",
     ]
 
 
@@ -105,7 +106,8 @@ def test_cffi_out_of_line_and_a_library_loaded_at_import(tmp_path, monkeypatch, 
     builder.cdef(CDEF)
     builder.set_source("_generated", None)
     builder.compile(tmpdir=str(tmp_path))
-    (tmp_path / "front.py").write_text("from _generated import ffi\nlib = ffi.dlopen('libNVPerfSDK.so')\nprint('hi')")
+    name = native("libNVPerfSDK.so")
+    (tmp_path / "front.py").write_text(f"from _generated import ffi\nlib = ffi.dlopen('{name}')\nprint('hi')")
     monkeypatch.chdir(tmp_path)
     assert main(["check-binding", "front", "--nvpm", "table", "--json"]) == 1
     assert [mistake["name"] for mistake in json.loads(capsys.readouterr().out)["mistakes"]] == CDEF_MISTAKES

@@ -35,7 +35,7 @@ def test_no_handler_assigns_a_state():
         3,
     ]
     files = [file for file in (ROOT / "fakeperf").rglob("*.py") if file.match("*/core/states.py") is False]
-    assert [(file, line) for file in files for line in assignments_of_state(file.read_text())] == []
+    assert [(file, line) for file in files for line in assignments_of_state(file.read_text(encoding="utf-8"))] == []
 
 
 def test_every_table_belongs_to_a_machine_whose_state_cannot_be_set():

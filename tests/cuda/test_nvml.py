@@ -8,7 +8,7 @@ import pytest
 
 from fakeperf import Machine
 from tests.cuda.nvml_client import Client
-from tests.support import errors, rules
+from tests.support import errors, only_linux, rules
 
 SUCCESS, UNINITIALIZED, INVALID_ARGUMENT, NOT_SUPPORTED, NO_PERMISSION = range(5)
 NOT_FOUND, INSUFFICIENT_SIZE, DRIVER_NOT_LOADED, GPU_IS_LOST, VERSION_MISMATCH = 6, 7, 9, 15, 25
@@ -219,6 +219,7 @@ def test_the_preset_mig_makes_one_partition(machine, nvml, nvpw):
     assert not machine.violations
 
 
+@only_linux("fork")
 def test_a_fork_goes_on_using_the_drop_in():
     with Machine("t4", cuda=True):
         library, device, cores = ctypes.CDLL("libnvidia-ml.so.1"), ctypes.c_void_p(), ctypes.c_uint()

@@ -17,7 +17,7 @@ from tests.cupti.kernels import (
     Profiler,
     Program,
 )
-from tests.support import rules
+from tests.support import CUDA_DROP_INS, only_linux, rules
 
 THREE = [("a", 3, 64), ("b", 5, 33), ("a", 7, 256)]
 GRIDS = [[3, 6, 192], [5, 10, 165], [7, 56, 1792]]
@@ -195,6 +195,7 @@ def test_user_ranges_need_no_libcuda():
         profiler.close()
 
 
+@only_linux(CUDA_DROP_INS)
 @pytest.mark.parametrize("flags", [[], ["user-replay"]])
 def test_a_c_client_profiles_two_gpus_from_two_threads(build_client, flags):
     with Machine(["h100", "rtx3090"], cuda=True, drop_ins=False) as machine:

@@ -13,7 +13,7 @@ from fakeperf.binding import buffer, text
 from fakeperf.contract.cases.nvpw_target import new_cupti_image
 from fakeperf.nvpw import client
 from tests.driver.renderer import TIME, Queue, device_handle, list_devices
-from tests.support import ROOT, rules
+from tests.support import CUDA_DROP_INS, ROOT, only_linux, rules
 
 CHIPS = ["GA102", "AD102"]
 
@@ -189,7 +189,7 @@ def two_threads(machine, named):
 
 
 @pytest.mark.parametrize("named", [False, True])
-@pytest.mark.parametrize("in_child", [False, True])
+@pytest.mark.parametrize("in_child", [False, pytest.param(True, marks=only_linux(CUDA_DROP_INS))])
 def test_a_null_context_is_the_calling_threads(named, in_child):
     script = f"""
         import ctypes, types
@@ -198,7 +198,7 @@ def test_a_null_context_is_the_calling_threads(named, in_child):
         from fakeperf.nvpw.tables import nvpw_abi
         from tests.driver.test_placement import two_threads
         def binding(name="libnvperf_host.so"):
-            return Binding(ctypes.CDLL(native(name)), CUPTI_TABLE.merged if "cupti" in name else nvpw_abi())
+            return Binding(ctypes.CDLL(name), CUPTI_TABLE.merged if "cupti" in name else nvpw_abi())
         print(two_threads(types.SimpleNamespace(binding=binding), {named}))
     """
     with Machine(["a100", "a100"], cupti=True, violations="ignore", drop_ins=False) as machine:

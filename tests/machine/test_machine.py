@@ -81,4 +81,4 @@ def test_unknown_rules_and_libraries_get_the_nearest(machine):
     with pytest.raises(SettingError, match='"NVPW-NO-SESSION"'):
         machine.expect("no-session")
     with pytest.raises(SettingError, match=r"libnvperf_host\.so"):
-        machine.cdll("nvperf_host")
+        machine.cdll("libnvperf_hots.so")

@@ -6,7 +6,7 @@ import pytest
 
 from fakeperf import SettingError, sweep
 from fakeperf.cli import main
-from tests.support import DOES_NOTHING, native, only_linux
+from tests.support import CUDA_DROP_INS, DOES_NOTHING, native, only_linux
 
 
 def test_each_call_site_fails_once_and_its_outcome_is_named(build_client):
@@ -21,7 +21,10 @@ def test_each_call_site_fails_once_and_its_outcome_is_named(build_client):
         ("NVPMEndExperiment", 1, "survived"),
         ("NVPMShutdown", 1, "survived"),
     ]
-    assert len({result.site.location for result in results if re.match(r"careless(\.exe)?\+0x", result.site.location)}) == 8
+    assert (
+        len({result.site.location for result in results if re.match(r"careless(\.exe)?\+0x", result.site.location)})
+        == 8
+    )
 
 
 def test_an_uncaught_python_exception_is_a_crash():
@@ -52,7 +55,7 @@ def test_the_command(build_client, capsys):
     assert (main(["sweep", "--", *DOES_NOTHING]), main(["sweep", "--", "/absent"])) == (2, 2)
 
 
-@only_linux("drop-ins for CUDA and CUPTI")
+@only_linux(CUDA_DROP_INS)
 def test_a_sweep_covers_cuda_and_cupti(build_client):
     outcomes = {
         result.site.function: result.outcome

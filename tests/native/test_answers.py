@@ -6,8 +6,9 @@ import pytest
 
 from fakeperf import Machine
 from tests.native.children import output, spawn
-from tests.support import rules
+from tests.support import CUDA_DROP_INS, only_linux, rules
 
+pytestmark = only_linux(CUDA_DROP_INS)
 ASK = """
 cupti, cuda = ctypes.CDLL("libcupti.so"), ctypes.CDLL("libcudart.so")
 def ask(function, *arguments):

@@ -19,9 +19,7 @@ pytestmark = pytest.mark.filterwarnings("ignore:This process:DeprecationWarning"
 FORK = multiprocessing.get_context(None if ON_WINDOWS else "fork")
 SEARCH_PATH = "PATH" if ON_WINDOWS else "LD_LIBRARY_PATH"
 INSTRUCTIONS = "smsp__inst_executed.sum"
-INITIALIZE = (
-    f"__import__('ctypes').CDLL('{NVPW_NAME}').NVPW_InitializeHost((__import__('ctypes').c_size_t * 2)(16))"
-)
+INITIALIZE = f"__import__('ctypes').CDLL('{NVPW_NAME}').NVPW_InitializeHost((__import__('ctypes').c_size_t * 2)(16))"
 
 
 def in_fork(function):

@@ -5,6 +5,7 @@ import tomllib
 import pytest
 
 from tests.ncu.samples import TIME, VALUES, launch, long_form, raw_page, written
+from tests.support import only_linux
 
 GOOD = written(long_form(launch()))
 UNUSABLE = {
@@ -47,7 +48,9 @@ def test_only_a_good_run_replaces_the_output(importer):
     assert "seed" not in importer.scenario(GOOD)
 
 
-@pytest.mark.parametrize("link", [None, "symlink_to", "hardlink_to"])
+@pytest.mark.parametrize(
+    "link", [None, pytest.param("symlink_to", marks=only_linux("links that need no privilege")), "hardlink_to"]
+)
 def test_the_input_is_never_overwritten(importer, link):
     importer.file.write_text(GOOD)
     if link:
@@ -63,6 +66,7 @@ def test_an_output_that_cannot_be_written(importer):
     assert "cannot write" in importer.refusal(GOOD)
 
 
+@only_linux("/dev/stdin")
 def test_in_a_pipe_the_summary_stays_out_of_the_scenario():
     command = [sys.executable, "-m", "fakeperf", "import", "/dev/stdin", "--output", "/dev/stdout"]
     done = subprocess.run(command, input=GOOD, text=True, capture_output=True, check=True)

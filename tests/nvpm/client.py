@@ -7,6 +7,7 @@ from uuid import UUID
 from fakeperf import Binding
 from fakeperf.binding import buffer
 from fakeperf.nvpm.tables import nvpm_abi
+from tests.support import native
 
 SONAMES = {"flat": "libNVPerfSDK.so", "table": "libNvPmApi.Core.so"}
 TABLE_ID = UUID("243e8da1-4bf8-44b9-98c4-f984d06bdf46").bytes_le
@@ -24,7 +25,7 @@ class Client:
 
     def __init__(self, generation, load=ctypes.CDLL):
         self.generation, self.context = generation, 0
-        self.binding = Binding(load(SONAMES[generation]), nvpm_abi(generation), check=False)
+        self.binding = Binding(load(native(SONAMES[generation])), nvpm_abi(generation), check=False)
         if generation == "table":
             address = ctypes.c_void_p()
             assert self.binding.NVPMGetExportTable(buffer(TABLE_ID), address) == "NVPM_OK"

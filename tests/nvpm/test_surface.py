@@ -4,6 +4,7 @@ from ctypes import c_double, c_float, c_int32, c_uint8, c_uint32, c_uint64
 import pytest
 
 from fakeperf import Machine
+from fakeperf.abi.layout import LLP64, LP64
 from fakeperf.binding import buffer
 from tests.nvpm.client import Client, EnumFunc
 from tests.support import errors, rules
@@ -119,6 +120,21 @@ def test_contexts_are_apart_and_each_new_handle_takes_the_next_gpu():
         assert (first.DestroyContext(), first.EndExperiment()) == ("OK", "INVALID_CONTEXT")
         assert first.create(0) == "INVALID_PARAMETER"
         assert errors(machine) == ["NVPM-EXPERIMENT-LEFT-OPEN", "HANDLE-DESTROYED", "NVPM-INVALID-PARAMETER"]
+
+
+@pytest.mark.parametrize("kind", ["D3D9Device", "D3D10Device", "D3D11Device", "D3D11Device1"])
+def test_a_direct3d_device_gets_a_context_on_its_gpu(machine, kind):
+    surface, context = machine._doors.surface("NvPmApi.Core.dll"), ctypes.c_uint64()
+    slots = [
+        model for model in (LP64, LLP64) if f"CreateContextFrom{kind}" in surface.abi.layout("NvPmApi", model).fields
+    ]
+    assert slots == [LLP64]
+    pm, name = Client("table", machine.cdll), f"NVPMCreateContextFrom{kind}"
+    pm.start()
+    create = pm.binding.wrap(name, machine.cdll("NvPmApi.Core.dll")._thunks.address(name))
+    assert (create(0x1234, context), bool(context.value)) == ("NVPM_OK", True)
+    machine.place(0x5678, "rx6800xt")
+    assert create(0x5678, context) == "NVPM_ERROR_GPU_UNSUPPORTED"
 
 
 def test_typed_getters_insist_on_the_type(machine, table):

@@ -15,7 +15,7 @@ from fakeperf.core.errors import FakeperfWarning, SettingError
 from fakeperf.nvpw import client
 from fakeperf.vulkan import lavapipe
 from tests.cuda.nvml_client import Client as Nvml
-from tests.support import FAKEPERF, ROOT, need, rules
+from tests.support import FAKEPERF, ROOT, need, only_linux, rules
 from tests.vulkan.system import SYSTEM_PYTHON, build_frames, need_lavapipe, need_programs, need_renderdoc
 
 RANGES = ["frame 3 78 1 8 384", "frame/particles 0 0 1 8 384", "frame/shadow 1 72 0 0 0", "frame/lighting 2 6 0 0 0"]
@@ -185,6 +185,7 @@ def test_without_lavapipe_the_run_names_the_packages(tmp_path):
     assert (done.returncode, "mesa-vulkan-drivers" in done.stderr, [*tmp_path.iterdir()]) == (2, True, [])
 
 
+@only_linux("the Vulkan driver")
 def test_without_a_loader_the_machine_names_the_packages(monkeypatch):
     monkeypatch.setattr(lavapipe, "LOADER", "libvulkan.so.0")
     with pytest.raises(SettingError, match="libvulkan1 and mesa-vulkan-drivers"):

@@ -9,7 +9,7 @@ from fakeperf.contract.cases.nvpw_target import new_cupti_image
 from fakeperf.nvpw import client
 from tests.native.children import python
 from tests.nvpw.profiler.rig import CYCLES, TIME
-from tests.support import rules
+from tests.support import CUDA_DROP_INS, only_linux, rules
 
 CONTEXT, USER_RANGE, APPLICATION_REPLAY, USER_REPLAY = 0x100, 2, 1, 3
 
@@ -145,6 +145,7 @@ def test_result_strings(machine):
     assert (lib.cuptiGetResultString(500, name), name.value) == ("CUPTI_ERROR_INVALID_PARAMETER", b"<unknown>")
 
 
+@only_linux(CUDA_DROP_INS)
 @pytest.mark.parametrize("cupti", [False, True])
 def test_libcupti_is_shadowed_only_on_request(cupti):
     script = "start(); ctypes.CDLL('/absent/libcupti.so.12')"
