@@ -7,11 +7,11 @@ from enum import Enum
 from pathlib import Path
 
 from fakeperf.core.presets import PRESETS
-from fakeperf.core.rules import RULES
 from fakeperf.core.states import STATE_TABLES
 from fakeperf.core.surface import Surface
 from fakeperf.gpa.api import API as GPA
 from fakeperf.machine.apis import surfaces
+from fakeperf.machine.known_names import every_rule
 from fakeperf.model.settings import Settings
 from fakeperf.nvpw.tables import NVPW_TABLE
 
@@ -91,7 +91,7 @@ def _rules() -> Iterator[str]:
     yield "# Rules\n"
     yield "An error fails the test, and a warning is shown. The evidence says how we know what the real library does:"
     yield "measured on it, documented in its headers or by its users, or inferred.\n"
-    for prefix, rules in itertools.groupby(sorted(RULES.items()), lambda item: item[0].partition("-")[0]):
+    for prefix, rules in itertools.groupby(sorted(every_rule().items()), lambda item: item[0].partition("-")[0]):
         yield f"## {prefix}\n"
         rows = ((f"`{name}`", r.severity, r.mistake, f"{r.real} ({r.evidence})", r.fix) for name, r in rules)
         yield from _table(("Rule", "Severity", "Mistake", "Real library", "Fix"), rows)

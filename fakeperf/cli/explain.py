@@ -5,8 +5,7 @@ import argparse
 from fakeperf.cli.output import add_json_argument, print_json, print_table
 from fakeperf.core.errors import unknown
 from fakeperf.core.presets import PRESETS
-from fakeperf.core.rules import RULES
-from fakeperf.machine import apis  # noqa: F401  Importing the APIs lists their rules.
+from fakeperf.machine.known_names import every_rule
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -24,7 +23,7 @@ def _entries() -> dict[str, dict[str, object]]:
             "evidence": rule.evidence,
             "fix": rule.fix,
         }
-        for name, rule in sorted(RULES.items())
+        for name, rule in sorted(every_rule().items())
     }
     for name, info in PRESETS.items():
         entries[name] = {"preset": name, **vars(info)}

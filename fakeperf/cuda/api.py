@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from functools import cache
 
-from fakeperf.abi.table import Abi, AbiTable
+from fakeperf.abi.table import Abi
 from fakeperf.core.process import Process
 from fakeperf.core.registry import not_emulated
 from fakeperf.core.surface import Fallbacks, Surface
@@ -15,8 +15,6 @@ from fakeperf.cuda.runtime import Runtime, note_failure
 from fakeperf.cuda.status import Status
 from fakeperf.cuda.tables import DRIVER_TABLE, RUNTIME_TABLE
 from fakeperf.nvidia.releases import release_of
-
-CUDA_TABLES: tuple[AbiTable, ...] = (DRIVER_TABLE, RUNTIME_TABLE, *nvml.TABLES)
 
 _FALLBACKS = Fallbacks(Status.INVALID_VALUE, Status.INVALID_VALUE, Status.NOT_SUPPORTED, Status.UNKNOWN, NULL_POINTER)
 

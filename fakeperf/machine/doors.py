@@ -112,6 +112,7 @@ class Doors:
     def settle(self) -> None:
         """Catch up with the processes that have ended, and with the calls that never arrived."""
         emulator, lost = self._emulator, []
+        emulator.children.await_hang_ups()
         for server in [*self._servers.values(), *(hub.servers.values() if emulator in hub.active[-1:] else ())]:
             server.settle()
             lost += [_NO_DESCRIPTOR] * server.listener.lost_a_call()

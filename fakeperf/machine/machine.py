@@ -19,7 +19,7 @@ from fakeperf.core.rules import UNMATCHED
 from fakeperf.machine.allowance import Allowance
 from fakeperf.machine.apis import surfaces
 from fakeperf.machine.doors import Doors
-from fakeperf.machine.function_names import CallCounts
+from fakeperf.machine.known_names import CallCounts
 from fakeperf.machine.options import Options, merged
 from fakeperf.machine.scenario import Scenario
 from fakeperf.machine.steering import Steering

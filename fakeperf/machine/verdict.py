@@ -13,6 +13,7 @@ from fakeperf.core.log import Log
 from fakeperf.core.records import Violation
 from fakeperf.core.rules import ERROR, RULES, UNMATCHED
 from fakeperf.machine.allowance import Allowance
+from fakeperf.machine.known_names import every_rule
 
 POLICIES = ("fail", "warn", "ignore")
 LEFT_OPEN = ("-LEFT-OPEN", "-LEFT-LOCKED")
@@ -71,7 +72,7 @@ class Verdict:
         return violations
 
     def expect(self, rule: str) -> Expectation:
-        if rule not in RULES:
+        if rule not in RULES and rule not in every_rule():
             raise unknown("rule", rule, RULES)
         self.expectations.append(expectation := Expectation(rule, self))
         return expectation

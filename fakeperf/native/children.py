@@ -23,6 +23,12 @@ class Child:
         except OSError:
             self._image = None
 
+    def await_hang_up(self) -> None:
+        """Only where it matters, since one that still runs makes us wait for the whole time."""
+        for connection in list(self.connections) if self.process.sessions else ():
+            if not connection.hangs_up_within(self._listener.lag_milliseconds):
+                return
+
     @property
     def gone(self) -> bool:
         """Hanging up is not enough, since a client may close its descriptors and carry on."""
@@ -77,6 +83,11 @@ class Children:
             child.connections.discard(connection)
             if not child.connections and child.gone:
                 self._end(identity)
+
+    def await_hang_ups(self) -> None:
+        """This one needs no lock."""
+        for child in list(self._living.values()):
+            child.await_hang_up()
 
     def end_dead(self, *, holding_sessions: bool = False) -> None:
         for identity, child in list(self._living.items()):

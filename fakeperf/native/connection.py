@@ -50,7 +50,10 @@ class Connection:
 
     @property
     def hung_up(self) -> bool:
-        return (descriptor := self.socket.fileno()) < 0 or sockets.has_hung_up(descriptor)
+        return self.hangs_up_within(0)
+
+    def hangs_up_within(self, milliseconds: int) -> bool:
+        return (descriptor := self.socket.fileno()) < 0 or sockets.has_hung_up(descriptor, milliseconds)
 
     def close(self) -> None:
         self._inbox.close()

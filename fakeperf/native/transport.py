@@ -29,6 +29,8 @@ class Listener(ABC):
     """The same, for the runtime in this process."""
     outlasts_machines = False
     """Whether it must stay open for as long as a client may remember it."""
+    lag_milliseconds = 0
+    """How long after a process has ended its connections may still look open."""
 
     @abstractmethod
     def accept(self, seconds: float) -> list[socket.socket]:

@@ -37,7 +37,8 @@ def connect(environment):
 def heard_after(environment, data):
     with connect(environment) as peer, suppress(ConnectionError):
         peer.sendall(data)
-        peer.shutdown(socket.SHUT_WR)
+        with suppress(OSError):
+            peer.shutdown(socket.SHUT_WR)
         return peer.makefile("rb").read()
     return b""
 

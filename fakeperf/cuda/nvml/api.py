@@ -11,7 +11,6 @@ from fakeperf.cuda.nvml.library import Nvml, handles
 from fakeperf.cuda.nvml.status import Status
 
 NVML_TABLE = AbiTable(Path(__file__).parent / "data" / "abi.json")
-TABLES: tuple[AbiTable, ...] = (NVML_TABLE,)
 
 
 @cache

@@ -25,6 +25,7 @@ MOST_STRANGERS = 128
 class TcpListener(Listener):
     # Otherwise someone else could take the port, and be sent the secret.
     outlasts_machines = True
+    lag_milliseconds = 50
 
     def __init__(self) -> None:
         self._socket = socket.socket()

@@ -1,23 +1,30 @@
-"""The functions of every version of every library, so that a typo can be told from one that was not called."""
+"""The functions and rules of every library, so that a typo can be told from a name that this machine does not use."""
 
 from collections import Counter
+from collections.abc import Mapping
 from functools import cache
 from typing import Any
 
 from fakeperf.core.errors import SettingError, unknown
-from fakeperf.machine.apis import APIS
-from fakeperf.machine.control import CONTROL
+from fakeperf.core.rules import RULES, Rule
+from fakeperf.core.surface import Surface
+from fakeperf.machine.apis import surfaces
+from fakeperf.model.settings import Settings
 
 
 @cache
 def every_function() -> frozenset[str]:
-    from fakeperf.cuda.api import CUDA_TABLES
-    from fakeperf.cupti.tables import CUPTI_TABLE
-    from fakeperf.vulkan.api import VULKAN_TABLE
-
-    tables = (CUPTI_TABLE, *CUDA_TABLES, VULKAN_TABLE, *(api.table for api in APIS))
-    abis = (CONTROL.abi, *(table.merged for table in tables))
+    abis = {surface.abi.table.merged if surface.abi.table else surface.abi for surface in _every_library()}
     return frozenset(name for abi in abis for name in (*abi.functions, *abi.not_emulated))
+
+
+def every_rule() -> Mapping[str, Rule]:
+    _every_library()  # A rule is listed once its library has been imported.
+    return RULES
+
+
+def _every_library() -> list[Surface]:
+    return surfaces(Settings(cuda=True, vulkan=True))
 
 
 class UnknownFunction(SettingError, KeyError):
