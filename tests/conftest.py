@@ -6,10 +6,13 @@ import subprocess
 import pytest
 
 from fakeperf import Binding, Machine
+from fakeperf.native.cache import cache_folder
 from fakeperf.nvpw.tables import nvpw_abi
+from scripts.wine import has_wine, wine_prefix
 from tests.function_coverage import FunctionCoverage
 from tests.support import FIXTURES, MINGW, NVPW_NAME, ON_WINDOWS, need
 
+CACHE = cache_folder()
 LINUX_FLAGS = {"-m32", "-no-pie", "-fsanitize=address"}
 
 
@@ -28,7 +31,8 @@ def nv(machine):
 
 @pytest.fixture
 def pytester(pytester, monkeypatch):
-    """Without the plugins that no inner run uses, which take most of its time to load."""
+    """With a warm cache, and without the plugins that no inner run uses. Those would take most of its time."""
+    monkeypatch.setenv("FAKEPERF_CACHE", str(CACHE))
     monkeypatch.setenv("PYTEST_ADDOPTS", "-p no:faker -p no:hypothesispytest")
     return pytester
 
@@ -54,6 +58,23 @@ def build_client(tmp_path_factory):
         return built[name, flags, windows]
 
     return build
+
+
+@pytest.fixture(scope="session")
+def wine_variables(tmp_path_factory):
+    need(has_wine() and shutil.which(MINGW), "wine and gcc-mingw-w64-x86-64")
+    with wine_prefix(tmp_path_factory.mktemp("wine")) as variables:
+        yield variables
+
+
+@pytest.fixture
+def wine(request, monkeypatch):
+    """What a Windows program's command begins with."""
+    if ON_WINDOWS:
+        return []
+    for name, value in request.getfixturevalue("wine_variables").items():
+        monkeypatch.setenv(name, value)
+    return ["wine"]
 
 
 def builds_32_bit(output):

@@ -33,7 +33,7 @@ def pages_with(language):
 
 
 @pytest.fixture
-def shell(tmp_path, build_client, page):
+def shell(tmp_path, build_client, page, request):
     """Runs a command in a folder that looks like a user's project, with a client built as ./profiler."""
     for name in ("examples", "fixtures"):
         (tmp_path / name).symlink_to(ROOT / name)
@@ -43,6 +43,9 @@ def shell(tmp_path, build_client, page):
     if page.name == "vulkan.md":
         need_renderdoc()
         shutil.copy(build_frames(build_client), tmp_path)
+    if page.name == "windows.md":
+        request.getfixturevalue("wine")
+        shutil.copy(build_client("nvpw_frame", windows=True), tmp_path / "profiler.exe")
     environment = os.environ | {"PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}"}
 
     def run(command):

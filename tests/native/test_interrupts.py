@@ -62,10 +62,12 @@ def test_it_ends_a_call_that_would_block_for_ever(machine, nv, alarm):
 
 def test_a_function_pointer_outlives_its_machine_and_memory_does_not_grow():
     addresses = set()
+    gc.freeze()  # Or each collection would walk all that earlier tests have left.
     for _ in range(20):
         with Machine(drop_ins=False) as machine:
             addresses.add(address := machine.binding().NVPA_GetProcAddress("NVPW_InitializeHost"))
         del machine
         gc.collect()
         assert ctypes.CFUNCTYPE(ctypes.c_int, ctypes.c_void_p)(address)((ctypes.c_size_t * 2)(16)) == 5
+    gc.unfreeze()
     assert len(addresses) < 5
