@@ -10,7 +10,7 @@ import sys
 import tempfile
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path, PureWindowsPath
-from typing import Any
+from subprocess import PIPE, STDOUT
 
 from scripts.wine import has_wine, wine_prefix
 
@@ -22,8 +22,8 @@ _PROGRAMS = ("", "Library/bin", "Library/mingw-w64/bin")
 
 def install(folder: Path) -> None:
     conda = ["micromamba", "create", "--quiet", "--yes", "--platform=win-64", "--channel=conda-forge"]
-    subprocess.run([*conda, "--prefix", folder, "python=3.11", "m2w64-gcc"], check=True)
-    pip = [sys.executable, "-m", "pip", "install", "--quiet", "--target", folder / "Lib/site-packages"]
+    subprocess.run([*conda, "--prefix", str(folder), "python=3.11", "m2w64-gcc"], check=True)
+    pip = [sys.executable, "-m", "pip", "install", "--quiet", "--target", f"{folder}/Lib/site-packages"]
     wheels = ["--platform=win_amd64", "--python-version=3.11", "--only-binary=:all:"]
     subprocess.run([*pip, *wheels, f"{ROOT}[test]", *_ONLY_ON_WINDOWS], check=True)
 
@@ -42,10 +42,11 @@ def main() -> int:
             environment.pop("FAKEPERF_CACHE", None)
             # A copy, since pytest caches compiled tests with their paths in them.
             checkout = shutil.copytree(ROOT, Path(name, "checkout"), ignore=shutil.ignore_patterns(".*", "__pycache__"))
-            command = ["wine", python / "python.exe", "-m", "pytest", *sys.argv[1:]]
+            command = ["wine", f"{python}/python.exe", "-m", "pytest", *sys.argv[1:]]
             # Through pipes, since Python under Wine 8 cannot use a stream that is a file.
-            pipes: dict[str, Any] = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
-            with subprocess.Popen(command, cwd=checkout, env=environment, **pipes) as run:
+            with subprocess.Popen(
+                command, cwd=checkout, env=environment, stdin=PIPE, stdout=PIPE, stderr=STDOUT
+            ) as run:
                 assert run.stdout
                 for line in run.stdout:
                     print(line.decode(errors="replace").rstrip(), flush=True)
