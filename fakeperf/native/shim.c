@@ -40,7 +40,6 @@ EXPORT struct {
 #define host fakeperf_shim_host
 
 static struct connection *connections;
-static __thread struct connection *current; /* so that a call from a callback nests on the same connection */
 static uint64_t lineage;
 static uint32_t pid;
 static int has_state, complained;
@@ -52,6 +51,9 @@ static size_t read_ahead(char *to, uintptr_t from, size_t size, int is_string);
 static size_t write_memory(uintptr_t to, const void *from, size_t size);
 static void lock(void), unlock(void);
 static uint64_t this_thread(void), thread_as_python_names_it(void), busy_milliseconds(void);
+/* The one that this thread is in a call on, so that a call from a callback nests on it. */
+static struct connection *current_connection(void);
+static void set_current_connection(struct connection *connection);
 static int open_socket(struct connection *connection), is_usable(const struct connection *connection);
 static void close_socket(struct connection *connection);
 static int transmit(struct connection *connection, uint32_t op, const void *body, size_t size);
@@ -240,15 +242,17 @@ int64_t fakeperf_shim_call(const struct function *library, int index, const void
     char message[CALL_BYTES];
     size_t size = describe_call(message, library, index, arguments, arguments_size, return_address);
     int64_t result = library[index].unavailable, (*forward)(const char *, size_t) = host.forward;
+    struct connection *current = current_connection();
     if (forward && !current && host.python_thread()) {
         for (result = forward(message, size); host.missed == thread_as_python_names_it(); result = forward(message, size))
             host.missed = 0;
     } else if (current) {
         if (transmit(current, CALL, message, size)) converse(current, library, &result);
     } else {
-        struct connection *connection = current = acquire(forward != NULL);
+        struct connection *connection = acquire(forward != NULL);
+        set_current_connection(connection);
         int healthy = open_with(connection, CALL, message, size) && converse(connection, library, &result);
-        current = NULL;
+        set_current_connection(NULL);
         release(connection, healthy);
         has_state |= healthy && !forward;
         if (!healthy && !forward && !complained) fputs(NO_EMULATOR, stderr), fflush(stderr);

@@ -6,11 +6,11 @@ import pytest
 
 from fakeperf import SettingError, sweep
 from fakeperf.cli import main
-from tests.support import CUDA_DROP_INS, DOES_NOTHING, native, only_linux
+from tests.support import CUDA_DROP_INS, DOES_NOTHING, ON_WINDOWS, native, only_linux
 
 
 def test_each_call_site_fails_once_and_its_outcome_is_named(build_client):
-    results = sweep([build_client("careless")], timeout=3)
+    results = sweep([build_client("careless")], timeout=10 if ON_WINDOWS else 3)
     assert [(result.site.function, result.site.nth, result.outcome) for result in results] == [
         ("NVPMInit", 1, "failed"),
         ("NVPMAddCounterByName", 1, "crashed"),

@@ -23,6 +23,7 @@ struct answer { uint64_t id; int32_t first, second; int64_t value; uint64_t repe
 
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
 static __thread uint64_t thread_id; /* as this_thread in memory.py */
+static __thread struct connection *in_call;
 static struct answer *answers;
 static const char *socket_path;
 static uint64_t heir, forks;
@@ -59,6 +60,8 @@ static size_t read_ahead(char *to, uintptr_t from, size_t size, int is_string) {
 
 static void lock(void) { pthread_mutex_lock(&mutex); }
 static void unlock(void) { pthread_mutex_unlock(&mutex); }
+static struct connection *current_connection(void) { return in_call; }
+static void set_current_connection(struct connection *connection) { in_call = connection; }
 static uint64_t this_thread(void) { return thread_id ? thread_id : (thread_id = syscall(SYS_gettid)); }
 static uint64_t thread_as_python_names_it(void) { return (uintptr_t)pthread_self(); }
 static uint64_t busy_milliseconds(void) { return clock() / (CLOCKS_PER_SEC / 1000); }
@@ -212,7 +215,7 @@ static void in_child(void) {
     for (struct connection *each = connections; each; each = each->next) hang_up(each), each->busy = 0;
     if (host.forward) socket_path = host.socket, has_state = 1;
     host.forward = NULL, host.heir = host.starved = 0;
-    current = NULL;
+    in_call = NULL;
     use_answers(NULL);
     lineage = heir;
     pid = getpid();

@@ -11,6 +11,7 @@
 enum { HALF_SECRET = 32, ATTEMPTS = 3, PATH_UNITS = 1024, NO_HANDLE_INHERIT = 0x80 };
 
 static SRWLOCK mutex = SRWLOCK_INIT;
+static DWORD in_call; /* Not __thread, which would need the compiler's own DLLs. */
 /* The port, a space and the secret. Kept from the start, since a client may clear its environment. */
 static char inherited[8 + 2 * HALF_SECRET];
 
@@ -46,6 +47,8 @@ static size_t write_memory(uintptr_t to, const void *from, size_t size) {
 
 static void lock(void) { AcquireSRWLockExclusive(&mutex); }
 static void unlock(void) { ReleaseSRWLockExclusive(&mutex); }
+static struct connection *current_connection(void) { return TlsGetValue(in_call); }
+static void set_current_connection(struct connection *connection) { TlsSetValue(in_call, connection); }
 static uint64_t this_thread(void) { return GetCurrentThreadId(); }
 static uint64_t thread_as_python_names_it(void) { return GetCurrentThreadId(); }
 static uint64_t ticks(FILETIME time) { return (uint64_t)time.dwHighDateTime << 32 | time.dwLowDateTime; }
@@ -140,5 +143,5 @@ BOOL WINAPI DllMain(HINSTANCE module, DWORD reason, void *reserved) {
     if (GetEnvironmentVariableA("FAKEPERF_PORT", port, sizeof port) - 1 < sizeof port - 1 &&
         GetEnvironmentVariableA("FAKEPERF_SECRET", secret, sizeof secret) == 2 * HALF_SECRET)
         strcat(strcat(strcpy(inherited, port), " "), secret);
-    return TRUE;
+    return (in_call = TlsAlloc()) != TLS_OUT_OF_INDEXES;
 }

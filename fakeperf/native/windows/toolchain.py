@@ -42,8 +42,7 @@ class WindowsToolchain(Toolchain):
 
     def build_runtime(self) -> Path:
         sources = {"library.c": source("windows/system.c"), "shim.c": source("shim.c")}
-        # Static, or it would need the compiler's own DLLs.
-        return self.compile(self.runtime, sources, ["-O2", "-static", "-lws2_32"])
+        return self.compile(self.runtime, sources, ["-O2", "-lws2_32"])
 
     def build_drop_in(self, name: str, stubs: str, runtime: Path) -> Path:
         return self.compile(name, {"library.c": stubs + source("windows/bridge.c")}, [])
