@@ -17,6 +17,7 @@ from scripts.wine import has_wine, wine_prefix
 ROOT = Path(__file__).parent.parent
 # pip reads the markers of dependencies as on Linux, and would leave these out.
 _ONLY_ON_WINDOWS = ("colorama", "tzdata")
+_LEFT_BEHIND = (".git", ".tox", ".venv", ".*_cache", ".hypothesis", "__pycache__")
 _PROGRAMS = ("", "Library/bin", "Library/mingw-w64/bin")
 
 
@@ -41,7 +42,7 @@ def main() -> int:
             environment = os.environ | variables | {"WINEPATH": ";".join(folders), "LC_ALL": "C.UTF-8"}
             environment.pop("FAKEPERF_CACHE", None)
             # A copy, since pytest caches compiled tests with their paths in them.
-            checkout = shutil.copytree(ROOT, Path(name, "checkout"), ignore=shutil.ignore_patterns(".*", "__pycache__"))
+            checkout = shutil.copytree(ROOT, Path(name, "checkout"), ignore=shutil.ignore_patterns(*_LEFT_BEHIND))
             command = ["wine", f"{python}/python.exe", "-m", "pytest", *sys.argv[1:]]
             # Through pipes, since Python under Wine 8 cannot use a stream that is a file.
             with subprocess.Popen(

@@ -22,6 +22,7 @@ DOES_NOTHING = [sys.executable, "-S", "-c", ""]
 ON_WINDOWS = sys.platform == "win32"
 CUDA_DROP_INS = "drop-ins for CUDA and CUPTI"
 MINGW = "x86_64-w64-mingw32-gcc"
+EXHAUSTIVE = pytest.mark.exhaustive
 SEGFAULT = "the exception 0xc0000005" if ON_WINDOWS else "SIGSEGV"
 C_LIBRARY = ctypes.CDLL("ucrtbase" if ON_WINDOWS else None)
 

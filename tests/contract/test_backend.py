@@ -1,6 +1,6 @@
 import pytest
 
-from tests.support import FAKEPERF, SEGFAULT
+from tests.support import EXHAUSTIVE, FAKEPERF, SEGFAULT
 
 TESTS = """
 import ctypes, os, time, pytest
@@ -63,7 +63,11 @@ def no_wheel_and_no_gpu(pytester, monkeypatch):
     """)
 
 
-@pytest.mark.parametrize("options", [[], ["-n2"], ["-o", "fakeperf_preload=true"]], ids=["plain", "xdist", "preload"])
+@pytest.mark.parametrize(
+    "options",
+    [[], *(pytest.param(some, marks=EXHAUSTIVE) for some in (["-n2"], ["-o", "fakeperf_preload=true"]))],
+    ids=["plain", "xdist", "preload"],
+)
 def test_one_test_runs_on_both_and_a_crash_fails_only_itself(pytester, stand_in, options):
     pytester.makepyfile(TESTS)
     result = pytester.runpytest_subprocess(f"--perf-library={stand_in}", "-rs", "--junitxml=all.xml", *options)

@@ -41,6 +41,7 @@ def test_differences_and_crashes_are_listed_by_function(stand_in, capsys, monkey
     assert "NVPW_GetDeviceCount\n  exported: false from the library" in printed
 
 
+@pytest.mark.exhaustive
 def test_wrong_calls_never_run_beside_a_gpu(stand_in, monkeypatch):
     monkeypatch.setattr(suite, "has_gpu", lambda vendor: True)
     result = suite.compare(identify(stand_in))

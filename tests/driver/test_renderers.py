@@ -163,6 +163,7 @@ def run(design):
         return machine, all(stream.queue.instructions() == stream.expected() for stream in streams)
 
 
+@pytest.mark.exhaustive
 @pytest.mark.parametrize("api", APIS)
 def test_a_correct_renderer_gets_no_error_and_no_wrong_value_without_a_warning(api):
     for seed in range(COUNT if api in BUFFERED else COUNT // 4):

@@ -91,6 +91,7 @@ def scenarios(draw):
     return "\n".join([table, *(f"{key} = {value}" for key, value in entry.items())]).encode()
 
 
+@pytest.mark.exhaustive
 @settings(max_examples=500, derandomize=True, deadline=None, database=None)
 @given(content=scenarios() | st.binary(max_size=40))
 def test_any_file_loads_or_is_refused_by_name(tmp_path_factory, content):

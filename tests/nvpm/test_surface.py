@@ -7,7 +7,7 @@ from fakeperf import Machine
 from fakeperf.abi.layout import LLP64, LP64
 from fakeperf.binding import buffer
 from tests.nvpm.client import Client, EnumFunc
-from tests.support import errors, rules
+from tests.support import ON_WINDOWS, errors, rules
 
 
 def test_the_catalog_is_coherent(machine, pm):
@@ -93,7 +93,10 @@ def test_a_callback_may_call_in_again(machine, generation, door):
 
 
 def test_the_table_is_the_only_export(machine, table):
-    assert (table.table.struct_size, hasattr(table.binding.library, "NVPMInit")) == (38 * 8, False)
+    assert (table.table.struct_size, hasattr(table.binding.library, "NVPMInit")) == (
+        8 * (42 if ON_WINDOWS else 38),
+        False,
+    )
     assert table.binding.NVPMGetExportTable(buffer(16), ctypes.c_void_p()) == "NVPM_ERROR_INVALID_PARAMETER"
     assert rules(machine) == []
 

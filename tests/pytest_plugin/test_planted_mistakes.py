@@ -10,7 +10,7 @@ from xml.etree import ElementTree
 
 import pytest
 
-from tests.support import ON_WINDOWS
+from tests.support import EXHAUSTIVE, ON_WINDOWS
 
 COUNT = int(os.environ.get("FAKEPERF_PLANTED", "30"))
 # A new program has no machine object, and so no Python door.
@@ -126,7 +126,7 @@ def plans(kind):
         yield from ((phase, way, door, wrong) for wrong in pick.choice([(False, True), (True, False)]))
 
 
-@pytest.mark.parametrize("kind", MACHINES)
+@pytest.mark.parametrize("kind", [pytest.param(name, marks=[EXHAUSTIVE] * (name != "own")) for name in MACHINES])
 def test_a_planted_mistake_fails_the_run_and_only_its_own_test(pytester, kind):
     planned, wider = list(plans(kind)), f"fake_gpu_{kind}" * (kind in ("module", "session"))
     tests = (

@@ -11,6 +11,7 @@ from hypothesis.stateful import run_state_machine_as_test
 
 from fakeperf.nvpw import client
 from tests.robustness.walk import SETTINGS, Walk
+from tests.support import EXHAUSTIVE
 
 METRICS = ["gpu__time_duration.sum", "smsp__inst_executed.avg.per_second", "lts__t_sector_hit_rate.pct"]
 TOPICS = (
@@ -162,7 +163,10 @@ def variant(base, soname, **options):
 @pytest.mark.parametrize(
     "walk",
     [
-        *(pytest.param(type("NvpwWalk", (NvpwWalk,), {"topic": topic}), id=f"nvpw-{topic}") for topic in TOPICS),
+        *(
+            pytest.param(type("NvpwWalk", (NvpwWalk,), {"topic": topic}), id=f"nvpw-{topic}", marks=EXHAUSTIVE)
+            for topic in TOPICS
+        ),
         pytest.param(type("CuptiWalk", (CuptiWalk,), {"topic": ""}), id="cupti"),
         *(
             variant(GpaWalk, f"libGPUPerfAPI{name}.so", gpa=version)

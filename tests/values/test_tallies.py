@@ -2,6 +2,8 @@
 
 import random
 
+import pytest
+
 from fakeperf.driver.tallies import Tally
 from fakeperf.values.tallied import sheet_of_tallies
 from fakeperf.values.work import SHAPES
@@ -24,6 +26,7 @@ def random_tally(chance):
     return +Tally(draws=draws, vertices=draws * chance.choice([3, 1000]), transfers=chance.randrange(2), **grid)
 
 
+@pytest.mark.exhaustive
 def test_the_counts_stay_exact_and_the_identities_hold(machine):
     chance, reader = random.Random(1), Reader(machine, "graphics")
     tallies = {(str(number),): random_tally(chance) for number in range(40)}

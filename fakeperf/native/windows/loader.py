@@ -77,7 +77,13 @@ def _foreign(variable: str, environment: Mapping[str, str]) -> list[str]:
 
 def _real_libraries_near(executable: Any, command: Any, working_folder: Path, names: set[str]) -> Iterator[Path]:
     """Beside each Windows program that a command names, in its working folder, and in the system's."""
-    programs = [program for word in _words(executable, command) if (program := _program(word, working_folder))]
+    names_of_programs = [_as_program(word) for word in _words(executable, command)]
+    paths = [working_folder / name for name in names_of_programs]
+    if _ON_WINDOWS:
+        # The first is the whole command line.
+        paths += map(Path, filter(None, map(shutil.which, names_of_programs[:2])))
+    # Not Path.is_file, which raises for a word that is too long.
+    programs = list(filter(os.path.isfile, paths))
     system = [Path(os.environ.get("SYSTEMROOT", "C:/Windows"), "System32")] * _ON_WINDOWS
     folders = [*(program.parent for program in programs), working_folder, *system] if programs else []
     for folder in dict.fromkeys(folders):
@@ -95,13 +101,10 @@ def _words(executable: Any, command: Any) -> Iterator[str]:
             yield from (part.strip("\"'") for part in shlex.split(word, posix=False))
 
 
-def _program(word: str, working_folder: Path) -> Path | None:
+def _as_program(word: str) -> str:
     if not _ON_WINDOWS:
         word = word.replace("\\", "/").removeprefix("Z:").removeprefix("z:")
-    name = word if word.lower().endswith(".exe") else f"{word}.exe"
-    found = shutil.which(name) if _ON_WINDOWS and name.isprintable() and " " not in name else None
-    # Not Path.is_file, which raises for a word that is too long.
-    return working_folder / name if os.path.isfile(working_folder / name) else Path(found) if found else None  # noqa: PTH113
+    return word if word.lower().endswith(".exe") else f"{word}.exe"
 
 
 def _loaded_here() -> Iterator[tuple[str, int]]:

@@ -128,6 +128,7 @@ every_catalog = pytest.mark.parametrize(
 )
 
 
+@pytest.mark.exhaustive
 @every_catalog
 @pytest.mark.parametrize("seed", [0])
 def test_random_work_and_pins(device, family, seed):
@@ -154,6 +155,7 @@ def test_random_work_and_pins(device, family, seed):
     assert faults == []
 
 
+@pytest.mark.exhaustive
 @every_catalog
 def test_seeded_work_stays_within_every_peak_and_only_everything_has_no_zeros(device, family):
     machine = Machine(device, drop_ins=False)
@@ -175,6 +177,7 @@ def test_seeded_work_stays_within_every_peak_and_only_everything_has_no_zeros(de
     assert [name for name in counters if reads["idle"](f"{name}.sum") and not re.search("cycles|time|idle", name)] == []
 
 
+@pytest.mark.exhaustive
 @pytest.mark.parametrize("device", [device.name for device in NVIDIA_DEVICES if device.graphics_profiling])
 def test_samples_agree_even_when_too_short_for_their_work(device):
     machine, rng = Machine(device, drop_ins=False), random.Random(device)

@@ -64,6 +64,7 @@ def faults(metrics, read, step=1):
                 yield name + end
 
 
+@pytest.mark.exhaustive
 def test_every_name_of_the_default_gpu_through_the_c_boundary(fake_gpu):
     nv, metrics = fake_gpu.binding(), Catalogs().chip("GA102").metrics(Family.GRAPHICS)
     names = full_names(metrics)
@@ -86,6 +87,7 @@ def test_a_card_is_as_busy_in_every_version(device):
     assert found[1] == pytest.approx(found[0])
 
 
+@pytest.mark.exhaustive
 @pytest.mark.parametrize("family", Family)
 @pytest.mark.parametrize("device", NVIDIA_DEVICES, ids=lambda device: device.name)
 def test_every_device_and_family(device, family):
