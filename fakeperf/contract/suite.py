@@ -1,6 +1,7 @@
 """Runs the contract cases on fakeperf and on a real library, and compares the answers."""
 
 import json
+import sys
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
@@ -17,7 +18,7 @@ from fakeperf.driver.cards import NO_DEVICE
 from fakeperf.machine import Machine
 
 _END = "none"
-_WINDOWS_ONLY = ("NVPW_D3D1", "NVPW_Adapter_")
+_OF_THE_OTHER_SYSTEM = ("NVPW_EGL_",) if sys.platform == "win32" else ("NVPW_D3D1", "NVPW_Adapter_")
 
 
 class Difference(NamedTuple):
@@ -82,7 +83,7 @@ def _reason_to_skip(case: Case, library: RealLibrary, gpu: bool) -> str:
 def compare(library: RealLibrary) -> Comparison:
     result, surface, gpu = Comparison(), library.surface, has_gpu(library.vendor)
     for name in sorted(exports_of(surface) - library.exports):
-        if not name.startswith(_WINDOWS_ONLY):
+        if not name.startswith(_OF_THE_OTHER_SYSTEM):
             result.differences.append(Difference(name, "exports", "exported", False, True))
     for name, case in cases_for(surface).items():
         if reason := _reason_to_skip(case, library, gpu):
