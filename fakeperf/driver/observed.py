@@ -34,10 +34,14 @@ class Observed:
 
     def commands_for_profiler(self, call: Call, handle: int) -> Commands | None:
         """Where a profiling library's command goes, or None if the buffer was never seen."""
-        if buffer := self.buffers.get(handle):
-            return buffer.for_profiler(call)
-        self.warn_of_hidden(call, "command buffer", handle)
-        return None
+        buffer = self.given_buffer(call, handle)
+        return buffer.for_profiler(call) if buffer else None
+
+    def given_buffer(self, call: Call, handle: int) -> CommandBuffer | None:
+        """The one that a profiling library was given, or None if it was never seen."""
+        if (buffer := self.buffers.get(handle)) is None:
+            self.warn_of_hidden(call, "command buffer", handle)
+        return buffer
 
     def warn_of_hidden(self, call: Call, kind: str, handle: int) -> None:
         """Once, and only if the client uses the driver at all."""

@@ -9,7 +9,6 @@ from typing import NamedTuple
 
 from fakeperf.core.call import Call
 from fakeperf.core.errors import quote
-from fakeperf.core.rules import Rule
 from fakeperf.driver import rules
 from fakeperf.driver.commands import Commands, Submission
 from fakeperf.driver.gpu import Gpu
@@ -91,7 +90,6 @@ class Strays:
         return submission if submission and submission.origin.number > self._since else None
 
     def _blame(self, call: Call, suspect: _Suspect, submission: Submission | None) -> None:
-        rule: Rule
         is_sure = suspect.empty_pass or suspect.recorded_for_it
         if submission is None:
             rule, fate = rules.NEVER_SUBMITTED, "was not submitted"

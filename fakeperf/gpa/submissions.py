@@ -28,9 +28,7 @@ class SeenList:
 
     @classmethod
     def of(cls, call: Call, handle: int, gpu: Gpu) -> "SeenList | None":
-        observed = call.process.state(Observed)
-        if (buffer := observed.buffers.get(handle)) is None:
-            observed.warn_of_hidden(call, "command buffer", handle)
+        if (buffer := call.process.state(Observed).given_buffer(call, handle)) is None:
             return None
         if (other := buffer.commands.gpu) is not gpu:
             message = f"was given a command buffer of device {other.index}, in a session on device {gpu.index}"
@@ -62,7 +60,7 @@ class SeenList:
         call.end_session(self)
 
     def excuse(self, call: Call) -> None:
-        """It need not be submitted, or has been reported."""
+        """It need not be submitted."""
         call.end_session(self)
 
     def lose_session(self, call: Call) -> None:
