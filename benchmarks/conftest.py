@@ -2,33 +2,35 @@
 
 import importlib.metadata
 import subprocess
+import sys
+import sysconfig
+import venv
 from pathlib import Path
 
 import pytest
 
-TARGETS = {
-    "fixture": ("fake_gpu set-up and teardown, warm", "pyfakefs's fs", 0.5),
-    "start": ("pytest start, plugin unused", "without the plugin", 1.05),
-    "push": ("PushRange, same process", "a MagicMock call", 1.5),
-    "sample": ("GpaBeginSample, same process", "a MagicMock call", 1.5),
-    "child push": ("PushRange, child process", "a bare socket round trip", 3),
-    "child sample": ("GpaBeginSample, child process", "a bare socket round trip", 3),
-    "child repeat": ("cudaDeviceGetAttribute again, child process", "a bare socket round trip", 0.1),
-    "config": ("20 metrics to config image and prefix", "the real 12.4 library", 1),
-    "evaluator": ("first evaluator in a new process", "the real library's load and initialize", 2),
-    "scale": ("10,000 ranges x 50 metrics, time", "1,000 ranges", 12),
-    "scale memory": ("10,000 ranges x 50 metrics, memory", "1,000 ranges", 12),
-}
-_figures = {}
+ROOT = Path(__file__).parent.parent
+RELEASE = "243df7e"
+_rows = []
 _notes = []
+
+
+def _amount(value, unit):
+    scale, prefix = next(
+        (step for step in ((1, ""), (1e3, "m"), (1e6, "µ")) if unit != "s" or value * step[0] >= 0.1), (1e9, "n")
+    )
+    return f"{value * scale:.3g} {prefix}{unit}"
 
 
 @pytest.fixture
 def report():
-    """Takes a target's name, "ours" or "baseline", and the figure."""
+    """Adds a row to the table. `target` is the largest ratio of `ours` to `baseline`, and `unit` is "s" or "MB"."""
 
-    def record(target, side, value):
-        _figures[target, side] = value
+    def record(what, against, target, ours, baseline, unit="s"):
+        assert min(ours, baseline) > 0
+        verdict = "" if ours <= target * baseline else ", missed"
+        amounts = f"{_amount(ours, unit)} | {_amount(baseline, unit)}"
+        _rows.append(f"| {what} | {against} | {amounts} | {ours / baseline:.3g} | {target}{verdict} |")
 
     record.note = _notes.append
     return record
@@ -42,6 +44,22 @@ def real_library():
 
 
 @pytest.fixture(scope="session")
+def installs(tmp_path_factory):
+    """The programs' folders of this checkout and of the release, installed alike, with the same other packages."""
+
+    def install(name, source):
+        folder = tmp_path_factory.mktemp(name)
+        venv.create(folder)
+        pip = [sys.executable, "-m", "pip", "--python", folder / "bin/python"]
+        subprocess.run([*pip, "install", "-q", "--no-deps", source], check=True)
+        [packages] = folder.glob("lib/*/site-packages")
+        (packages / "others.pth").write_text(sysconfig.get_path("purelib"))
+        return folder / "bin"
+
+    return install("ours", ROOT), install("release", f"git+{ROOT.as_uri()}@{RELEASE}")
+
+
+@pytest.fixture(scope="session")
 def call_loop(tmp_path_factory):
     program = tmp_path_factory.mktemp("loop") / "call_loop"
     subprocess.run(["cc", "-O2", Path(__file__).with_name("call_loop.c"), "-o", program, "-ldl"], check=True)
@@ -49,12 +67,6 @@ def call_loop(tmp_path_factory):
 
 
 def pytest_terminal_summary(terminalreporter):
-    write = terminalreporter.write_line
-    write("| What | Against | Ratio | Target | Ours | Baseline |")
-    for target, (what, against, limit) in TARGETS.items():
-        if (target, "ours") in _figures and (target, "baseline") in _figures:
-            ours, baseline = _figures[target, "ours"], _figures[target, "baseline"]
-            verdict = "" if ours <= limit * baseline else " MISSED"
-            write(f"| {what} | {against} | {ours / baseline:.2f}{verdict} | {limit} | {ours:.3g} | {baseline:.3g} |")
-    for note in _notes:
-        write(note)
+    header = ["| What | Against | Ours | Baseline | Ratio | Target |", "|---|---|---|---|---|---|"]
+    for line in (*header, *_rows, *_notes):
+        terminalreporter.write_line(line)

@@ -21,7 +21,7 @@ ROUNDS = {"rounds": 20_000, "warmup_rounds": 500}
 def against_a_mock(benchmark, report):
     """Times a call, with a MagicMock call after each, so that both meet the same load on the machine."""
 
-    def measure(target, function, arguments, undo):
+    def measure(what, function, arguments, undo):
         mock, seconds = MagicMock(), []
 
         def between(*_):
@@ -31,8 +31,8 @@ def against_a_mock(benchmark, report):
             seconds.append(time.perf_counter() - start)
 
         benchmark.pedantic(function, setup=lambda: (arguments(), {}), teardown=between, **ROUNDS)
-        report(target, "ours", benchmark.stats["median"])
-        report(target, "baseline", statistics.median(seconds))
+        ours = benchmark.stats["median"]
+        report(f"{what}, same process, traced", "A `MagicMock` call", 0.7, ours, statistics.median(seconds))
 
     return measure
 
@@ -45,7 +45,7 @@ def test_push_range(against_a_mock, fake_gpu):
     )
     pop = ctypes.byref(nv.struct("NVPW_VK_Profiler_CommandBuffer_PopRange_Params", commandBuffer=1))
     against_a_mock(
-        "push",
+        "PushRange",
         library.NVPW_VK_Profiler_CommandBuffer_PushRange,
         lambda: (push,),
         lambda: library.NVPW_VK_Profiler_CommandBuffer_PopRange(pop),
@@ -62,7 +62,7 @@ def test_begin_sample(against_a_mock, fake_gpu):
     gpa.GpaEnableCounterByName(session, b"GPUTime")
     gpa.GpaBeginSession(session)
     gpa.GpaBeginCommandList(session, 0, ctypes.c_void_p(4), 1, ctypes.byref(commands))
-    against_a_mock("sample", gpa.GpaBeginSample, lambda: (next(ids), commands), lambda: gpa.GpaEndSample(commands))
+    against_a_mock("BeginSample", gpa.GpaBeginSample, lambda: (next(ids), commands), lambda: gpa.GpaEndSample(commands))
     assert fake_gpu.violations == []
 
 
@@ -79,14 +79,24 @@ def bare_round_trip(program):
 
 
 @pytest.mark.parametrize(
-    "call", ["push", "sample", pytest.param("repeat", marks=pytest.mark.fakeperf(cuda=True, violations="ignore"))]
+    ("call", "what", "target"),
+    [
+        ("push", "PushRange", 1.8),
+        ("sample", "BeginSample", 1.8),
+        pytest.param(
+            "repeat",
+            "A repeated `cudaDeviceGetAttribute`",
+            0.1,
+            marks=pytest.mark.fakeperf(cuda=True, violations="ignore"),
+        ),
+    ],
 )
-def test_from_a_child_process(report, fake_gpu, call_loop, call):
+def test_from_a_child_process(report, fake_gpu, call_loop, call, what, target):
     # Alternated, since a round trip's cost depends on where the scheduler has put the two ends.
     pairs = [
         (float(fake_gpu.run([call_loop, call], capture_output=True, check=True).stdout), bare_round_trip(call_loop))
         for _ in range(7)
     ]
     assert fake_gpu.calls.total() > 70_000
-    for side, seconds in zip(("ours", "baseline"), zip(*pairs, strict=True), strict=True):
-        report(f"child {call}", side, statistics.median(seconds))
+    ours, bare = map(statistics.median, zip(*pairs, strict=True))
+    report(f"{what} from a child process", "A bare socket round trip", target, ours, bare)

@@ -1,6 +1,7 @@
 """Whole jobs, each in new processes. The two sides alternate, and the median of each counts."""
 
 import json
+import os
 import statistics
 import subprocess
 import sys
@@ -9,6 +10,8 @@ from pathlib import Path
 
 import pytest
 
+RELEASE = "The last release"
+FRAME_CLIENT = Path(__file__).parent.parent / "fixtures/clients/nvpw_frame.c"
 PYTEST = [sys.executable, "-m", "pytest", "-q"]
 FIXTURE_TESTS = """
 import pytest
@@ -29,9 +32,15 @@ def pytest_unconfigure(): print(json.dumps(seconds))
 """
 
 
-def workload(name, argument):
-    command = [sys.executable, Path(__file__).with_name("workloads.py"), name, str(argument)]
+def workload(name, argument, python=sys.executable):
+    command = [python, Path(__file__).with_name("workloads.py"), name, str(argument)]
     return json.loads(subprocess.run(command, check=True, stdout=subprocess.PIPE).stdout)
+
+
+def seconds_of(command, **options):
+    start = time.perf_counter()
+    subprocess.run(command, check=True, capture_output=True, **options)
+    return [time.perf_counter() - start]
 
 
 def medians(measure, arguments, repeats):
@@ -46,38 +55,57 @@ def test_fixture(report, tmp_path):
     printed = subprocess.run(PYTEST, cwd=tmp_path, check=True, stdout=subprocess.PIPE).stdout
     seconds = {name: statistics.median(cases.values()) for name, cases in json.loads(printed.splitlines()[-1]).items()}
     assert seconds.keys() == {"test_fake_gpu", "test_fs", "test_bare"}
-    report("fixture", "ours", seconds["test_fake_gpu"] - seconds["test_bare"])
-    report("fixture", "baseline", seconds["test_fs"] - seconds["test_bare"])
+    ours, theirs = (seconds[name] - seconds["test_bare"] for name in ("test_fake_gpu", "test_fs"))
+    report("`fake_gpu` set-up and teardown", "pyfakefs's `fs`", 0.3, ours, theirs)
 
 
 def test_pytest_start(report, tmp_path):
     (tmp_path / "test_nothing.py").write_text("def test_nothing(): pass")
-
-    def measure(flags):
-        start = time.perf_counter()
-        assert subprocess.run([*PYTEST, *flags], cwd=tmp_path, capture_output=True).returncode == 0
-        return [time.perf_counter() - start]
-
-    [ours], [baseline] = medians(measure, ([], ["-p", "no:fakeperf"]), 21)
-    report("start", "ours", ours)
-    report("start", "baseline", baseline)
+    commands = (PYTEST, [*PYTEST, "-p", "no:fakeperf"])
+    [ours], [baseline] = medians(lambda command: seconds_of(command, cwd=tmp_path), commands, 11)
+    report("pytest start, with the plugin unused", "Without the plugin", 1.05, ours, baseline)
 
 
-@pytest.mark.parametrize("name", ["config", "evaluator"])
-def test_against_the_real_library(report, real_library, name):
+@pytest.mark.parametrize(
+    ("name", "what", "against", "target"),
+    [
+        ("config", "20 metrics to config image and prefix", "NVIDIA's 12.4 library", 0.7),
+        ("evaluator", "First evaluator in a new process, imports aside", "Its load and initialize", 2),
+    ],
+)
+def test_against_the_real_library(report, real_library, name, what, against, target):
     [ours], [baseline] = medians(lambda library: workload(name, library), ("fake", real_library), 7)
-    assert min(ours, baseline) > 0
-    report(name, "ours", ours)
-    report(name, "baseline", baseline)
+    report(what, against, target, ours, baseline)
 
 
-def test_ten_thousand_ranges(report):
-    large, small = medians(lambda ranges: workload("scale", ranges), (10_000, 1000), 3)
-    assert large[0] > small[0]
-    for side, (seconds, megabytes, _) in {"ours": large, "baseline": small}.items():
-        report("scale", side, seconds)
-        report("scale memory", side, megabytes)
-    report.note(f"10,000 ranges: the whole process peaks at {large[2]:.0f} MB (target: under 500)")
+def test_ten_thousand_ranges(report, installs):
+    ours, release = (programs / "python" for programs in installs)
+    jobs = [(10_000, ours), (10_000, release), (1000, ours)]
+    large, released, small = medians(lambda job: workload("scale", *job), jobs, 3)
+    what = "Collect and evaluate 10,000 ranges x 50 metrics"
+    report(what, RELEASE, 0.25, large[0], released[0])
+    report("The peak memory of that process", RELEASE, 1, large[2], released[2], "MB")
+    report(what, "1,000 ranges", 12, large[0], small[0])
+    report("The memory that this adds", "1,000 ranges", 12, large[1], small[1], "MB")
+
+
+def run_command(programs, cache, *command):
+    variables = {**os.environ, "FAKEPERF_CACHE": str(cache)}
+    return seconds_of([programs / "fakeperf", "run", "--", *command], env=variables)
+
+
+def test_run_true(report, installs, tmp_path):
+    [ours], [released] = medians(lambda programs: run_command(programs, tmp_path, "true"), installs, 21)
+    report("`fakeperf run -- true`", RELEASE, 0.6, ours, released)
+
+
+def test_first_build(report, installs, tmp_path, tmp_path_factory):
+    client = tmp_path / "client"
+    subprocess.run(["cc", "-pthread", FRAME_CLIENT, "-o", client, "-ldl"], check=True)
+    [ours], [released] = medians(
+        lambda programs: run_command(programs, tmp_path_factory.mktemp("cache"), client), installs, 5
+    )
+    report("The first run of an NVPW client, which builds the libraries", RELEASE, 1, ours, released)
 
 
 def test_a_million_calls(report):
