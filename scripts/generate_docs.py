@@ -55,7 +55,9 @@ def _coverage() -> Iterator[str]:
 
     for name, group in groups.items():
         yield f"## {_title(group)}\n"
-        functions = {function: entry.note for surface in group for function, entry in surface.emulated.items()}
+        functions = {
+            function: entry.behaviour().note for surface in group for function, entry in surface.emulated.items()
+        }
         versions = {version: NVPW_TABLE.version(version).functions for version in NVPW_TABLE.versions if name == "nvpw"}
         having: Mapping[str, Container[str]] = versions or {one.abi.version: one.functions for one in group}
         listed = []

@@ -1,6 +1,8 @@
 """The `fakeperf` command. Each subcommand is a module with `add_arguments(parser)` and `run(args)`."""
 
 import argparse
+import atexit
+import gc
 import os
 import sys
 from collections.abc import Sequence
@@ -35,6 +37,7 @@ class _ShowVersion(argparse.Action):
 
 
 def main(argv: Sequence[str] | None = None) -> int:
+    atexit.register(gc.freeze)  # Or Python would end by walking every object, several times.
     argv = sys.argv[1:] if argv is None else argv
     parser = argparse.ArgumentParser(prog="fakeperf", description="Test GPU profilers with no GPU.")
     parser.add_argument("--version", action=_ShowVersion, nargs=0, help="show the version")

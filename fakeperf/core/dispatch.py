@@ -50,7 +50,7 @@ class Dispatcher(Gate):
                     self._inject_faults(call)
                 states, make = process.states, surface.make_state
                 state = states[make] if make in states else process.state(make)
-                result = function.handler(state, call, *arguments) or 0
+                result = surface.handlers[name](state, call, *arguments) or 0
                 if self.listeners:
                     memory.confirm_writes()
             except BaseException as error:

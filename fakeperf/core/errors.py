@@ -1,6 +1,5 @@
 """What fakeperf raises to the author of a test."""
 
-import difflib
 import json
 from collections.abc import Collection, Iterable
 
@@ -41,6 +40,8 @@ def spelled(kind: str, name: object, known: Collection[str]) -> str:
 
 def unknown(kind: str, name: str, known: Iterable[str]) -> SettingError:
     """The error for a name that is not among `known`, with the nearest that is."""
+    import difflib  # Slow to import, and only errors need it.
+
     by_folded = {candidate.casefold(): candidate for candidate in known}
     # A metric that lacks only its suffix is nearer than any other spelling.
     completed = [candidate for candidate in by_folded if candidate.startswith(f"{name.casefold()}.")]

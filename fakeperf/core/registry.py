@@ -1,13 +1,14 @@
 """Ties handlers to the names of functions, and does to each argument what its declared kind says."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import cache, partial
 from itertools import chain
 from typing import Any, NamedTuple, TypeVar
 
 from fakeperf.abi.table import Abi
 from fakeperf.core.call import Call
 from fakeperf.core.rules import NOT_EMULATED
-from fakeperf.core.surface import Function, Relay
+from fakeperf.core.surface import Behaviour, Function, Relay
 
 Handler = Callable[..., int | None]
 Registered = TypeVar("Registered", bound=Handler)
@@ -82,8 +83,7 @@ class Registry:
         return {
             name: Function(
                 name,
-                _bind(entry, Site(abi, name, self._names[entry.handler])),
-                note=entry.note,
+                partial(_behaviour, entry, Site(abi, name, self._names[entry.handler])),
                 constant=entry.constant,
                 relay=entry.relay,
             )
@@ -94,11 +94,24 @@ class Registry:
 
 def not_emulated(names: Iterable[str]) -> dict[str, Function]:
     """Functions that resolve, so that a client which links to them starts, and fail loudly if called."""
-    return {name: Function(name, _refuse) for name in sorted(names)}
+    return {name: Function(name, partial(Behaviour, _refuse)) for name in sorted(names)}
+
+
+def deferred(names: Iterable[str], load: Callable[[], Mapping[str, Function]]) -> dict[str, Function]:
+    """Functions that are neither constant nor relayed, known by name before `load` imports their handlers.
+
+    A command under `fakeperf run` so waits only for the libraries that it calls.
+    """
+    loaded = cache(load)
+    return {name: Function(name, partial(lambda name: loaded()[name].behaviour(), name)) for name in sorted(names)}
 
 
 def _refuse(state: object, call: Call) -> int:
     raise call.refuse(NOT_EMULATED, call.surface.fallbacks.unavailable, "is not emulated")
+
+
+def _behaviour(entry: _Entry, site: Site) -> Behaviour:
+    return Behaviour(_bind(entry, site), entry.note)
 
 
 def _bind(entry: _Entry, site: Site) -> Handler:

@@ -23,17 +23,24 @@ class Relay(Enum):
     """Unless the real one failed."""
 
 
-class Function(NamedTuple):
-    name: str
+class Behaviour(NamedTuple):
     handler: Callable[..., int | None]
     """Called with the library's state, the Call, and the C arguments. Pointers are ints, and structs bytes.
 
     Returns the C result; None stands for 0.
     """
-    exported: bool = True
-    """False for a function that is reached only through a table."""
     note: str = ""
     """For the coverage table: where the function falls short of the real one, or rests on inference."""
+
+
+class Function(NamedTuple):
+    """All that a drop-in needs to know of a function."""
+
+    name: str
+    behaviour: Callable[[], Behaviour]
+    """May import the library's handlers."""
+    exported: bool = True
+    """False for a function that is reached only through a table."""
     constant: bool = False
     """Once it has succeeded, it gives a process the same answer for ever, so a drop-in can repeat that by itself.
 
@@ -103,6 +110,14 @@ class Surface(Shared):
         if model is not ILP32:
             return self.dll_names if model is LLP64 else self.sonames
         return () if self.wide_only else self.sonames + self.narrow_sonames
+
+    def load(self) -> None:
+        """Import the handlers now, and with them the rules. Otherwise the first call does."""
+        _ = self.handlers
+
+    @cached_property
+    def handlers(self) -> Mapping[str, Callable[..., int | None]]:
+        return {name: function.behaviour().handler for name, function in self.functions.items()}
 
     @cached_property
     def emulated(self) -> Mapping[str, Function]:

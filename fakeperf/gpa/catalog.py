@@ -8,15 +8,8 @@ from functools import cache, cached_property
 from typing import Any, Literal, NamedTuple
 
 from fakeperf.core.lifetimes import Shared
-from fakeperf.gpa.tables import DATA
+from fakeperf.gpa.tables import APIS, DATA, GENERATIONS
 
-APIS = ("vk", "gl", "dx11", "dx12")
-# For each version, the generations that it profiles, and the version whose recorded catalog serves for each.
-GENERATIONS = {
-    "3.7": {"gfx8": "3.7", "gfx9": "3.7", "gfx10": "3.7", "gfx103": "3.7"},
-    "3.17": {"gfx8": "3.7", "gfx9": "3.7", "gfx10": "3.7", "gfx103": "3.17", "gfx11": "3.17"},
-    "4.3": {"gfx10": "3.7", "gfx103": "4.3", "gfx11": "4.3", "gfx12": "4.3"},
-}
 TIMING_EVENTS = tuple(
     f"{span}_{edge}" for span in ("BOTTOM_TO_BOTTOM", "TOP_TO_BOTTOM") for edge in ("DURATION", "START", "END")
 )

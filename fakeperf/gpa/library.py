@@ -1,6 +1,5 @@
 """One graphics API's library in one process: its contexts, what they share, and its logging callback."""
 
-from dataclasses import dataclass
 from typing import TypeVar
 
 from fakeperf.core import rules as core_rules
@@ -103,14 +102,3 @@ class GpaLibrary:
         """Only Vulkan has an instance, and more than one handle for a device."""
         series = (self.api, instance if self.api == "vk" else 0)
         return self._placements.ask(Vendor.AMD, _DEVICE_KINDS[self.api], physical_device, series, alias=device)
-
-
-@dataclass(frozen=True)
-class LibraryMaker:
-    """Equal makers share their state, and every graphics API has its own."""
-
-    dialect: GpaDialect
-    api: str
-
-    def __call__(self, process: Process) -> GpaLibrary:
-        return GpaLibrary(process, self.dialect, self.api)

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from fakeperf.core.errors import SettingError, unknown
 from fakeperf.core.records import Violation
+from fakeperf.core.rules import RULES
 from fakeperf.machine.known_names import every_function, every_rule
 
 
@@ -18,7 +19,8 @@ class Allowance(NamedTuple):
         if not isinstance(text, str):
             raise SettingError(f"allow takes RULE or RULE:FUNCTION, not {text!r}")
         rule, colon, function = (part.strip() for part in text.partition(":"))
-        _require_match("rule", rule.upper(), every_rule())
+        if rule.upper() not in RULES:
+            _require_match("rule", rule.upper(), every_rule())
         if colon:
             _require_match("function", function, every_function())
         return cls(rule.upper(), function or "*")

@@ -71,6 +71,8 @@ class Doors:
     def activate(self, *, drop_ins: bool) -> None:
         if not is_supported():
             return
+        for surface in self._emulator.surfaces.values():
+            surface.load()  # An import within a call could meet a signal, a fork or the loader's lock.
         if drop_ins:
             load_drop_ins(list(self._emulator.surfaces.values()))
             attachment.refuse_real_libraries(self._names)

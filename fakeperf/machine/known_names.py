@@ -19,7 +19,8 @@ def every_function() -> frozenset[str]:
 
 
 def every_rule() -> Mapping[str, Rule]:
-    _every_library()  # A rule is listed once its library has been imported.
+    for surface in _every_library():
+        surface.load()
     return RULES
 
 

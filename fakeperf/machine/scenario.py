@@ -60,7 +60,8 @@ class Scenario:
             with self._at(place):
                 _check_selection(entry, (), QUANTITIES)
                 steering.work(**entry)
-        self._apply_pins(steering)
+        if "pin" in self._data:
+            self._apply_pins(steering)
         for place, entry in self._entries("fault"):
             with self._at(place):
                 if "preset" in entry:

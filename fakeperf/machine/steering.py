@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from fnmatch import fnmatchcase
 from functools import partial
-from typing import Any, SupportsIndex
+from typing import TYPE_CHECKING, Any, SupportsIndex
 
 from fakeperf.core.errors import SettingError, quote, spelled, unknown
 from fakeperf.core.faults import PresetFault, StatusFault, Trigger
@@ -21,12 +21,13 @@ from fakeperf.driver.placement import Placements
 from fakeperf.driver.rules import UNMATCHED
 from fakeperf.driver.work import Queues
 from fakeperf.machine.apis import catalogs
-from fakeperf.machine.expected import expected
 from fakeperf.model.api import MetricView
 from fakeperf.native.emulator import Emulator
 from fakeperf.values.entries import Declaration, Measurement, Pin, Selector, check_value
-from fakeperf.values.pin_checks import PinChecks
 from fakeperf.values.work import checked, turns
+
+if TYPE_CHECKING:
+    from fakeperf.values.pin_checks import PinChecks
 
 _PIN_UNITS: dict[str, Units] = {
     "nanoseconds": in_unit(SECONDS, "ns"),
@@ -103,17 +104,22 @@ class Steering:
         units = _PIN_UNITS.get(found[0].describe(metric).unit, COUNT) if has_unit else COUNT
         pin = Pin(self._selector(range, kernel, device), metric, tuple(amount(what, one, units) for one in values))
         with self._emulator.dispatcher.lock:
-            checks = self._pin_checks or PinChecks(self._computer.workload)
+            checks = self._pin_checks or self._new_pin_checks()
             for catalog in found:
                 checks.add(catalog.gpu.running, catalog.meters(catalog.gpu.running), pin)
             for _, conflict in () if self._pin_checks else checks.conflicts():
                 raise conflict
             self._computer.state(pin)
 
+    def _new_pin_checks(self) -> "PinChecks":
+        from fakeperf.values.pin_checks import PinChecks  # With NumPy, which a machine starts without.
+
+        return PinChecks(self._computer.workload)
+
     @contextmanager
-    def _trying_pins_together(self) -> Iterator[PinChecks]:
+    def _trying_pins_together(self) -> Iterator["PinChecks"]:
         """Within the block, a pin's conflicts are left for the caller to ask for."""
-        self._pin_checks = PinChecks(self._computer.workload)
+        self._pin_checks = self._new_pin_checks()
         try:
             yield self._pin_checks
         finally:
@@ -150,6 +156,8 @@ class Steering:
         `children` are the full paths pushed inside the range: by default those of the last pass that held it, else
         those named in work and pins. `device` and `catalog` default to the first that has the metric.
         """
+        from fakeperf.machine.expected import expected
+
         found = self._catalogs_with(metric, self._gpus(device))
         chosen = next((candidate for candidate in found if catalog in (None, candidate.label)), None)
         if chosen is None:

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Sequence
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from fakeperf.abi.table import AbiTable
 from fakeperf.core.surface import Surface
@@ -10,8 +10,10 @@ from fakeperf.driver.device import Device
 from fakeperf.driver.gpu import Gpu
 from fakeperf.model.computer import Computer
 from fakeperf.model.settings import Settings
-from fakeperf.values.meters import Meters
-from fakeperf.values.sheet import Sheet
+
+if TYPE_CHECKING:
+    from fakeperf.values.meters import Meters
+    from fakeperf.values.sheet import Sheet
 
 
 class MetricInfo(NamedTuple):
@@ -52,10 +54,10 @@ class MetricView(ABC):
         return True
 
     @abstractmethod
-    def meters(self, device: Device) -> Meters:
+    def meters(self, device: Device) -> "Meters":
         """`device` is the GPU's, at the clock in question."""
 
-    def expected(self, metric: str, sheet: Sheet, row: int) -> float:
+    def expected(self, metric: str, sheet: "Sheet", row: int) -> float:
         """What a client reads for a known metric in a row of a sheet that was made with `meters`."""
         return float(sheet.value(metric)[row])
 

@@ -1,15 +1,17 @@
 """What a test has declared and caused. Each test gets a script of its own, which is dropped whole at its end."""
 
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from fakeperf.core.faults import Faults
 from fakeperf.driver.gpu import Gpu
 from fakeperf.driver.ranges import Pushes, RangePath, sample_name, spell
 from fakeperf.driver.tallies import Tallies
 from fakeperf.values.entries import Measurement
-from fakeperf.values.launches import Launches, Overlap
 from fakeperf.values.workload import Moment, Workload
+
+if TYPE_CHECKING:
+    from fakeperf.values.launches import Launches, Overlap
 
 _REMEMBERED_SAMPLES = 4096
 
@@ -18,14 +20,14 @@ class Sample(NamedTuple):
     number: int
     nanoseconds: int
     moment: Moment
-    overlaps: Sequence[Overlap] | None = None
+    overlaps: "Sequence[Overlap] | None" = None
     """The kernels that ran in it, where launches are seen."""
 
 
 class Pass(NamedTuple):
     path: RangePath
     pushes: Pushes
-    launches: Launches | None = None
+    launches: "Launches | None" = None
     tallies: Tallies | None = None
 
 
@@ -43,7 +45,7 @@ class Script:
             self.faults.presets += outer.faults.presets
 
     def note_pass(
-        self, gpu: Gpu, pushes: Pushes, launches: Launches | None = None, tallies: Tallies | None = None
+        self, gpu: Gpu, pushes: Pushes, launches: "Launches | None" = None, tallies: Tallies | None = None
     ) -> None:
         for path in pushes:
             on_others = {at: one for at, one in self.last_passes.get(spell(path), {}).items() if at != gpu.index}

@@ -73,7 +73,7 @@ def is_whole(library: Path) -> bool:
     try:
         status = library.stat()
         if _verified.get(library) != (status.st_size, status.st_mtime_ns):
-            _seal_of(library.resolve()).stat()
+            _seal_of(library).stat()
             _verified[library] = (status.st_size, status.st_mtime_ns)
     except OSError:
         return False

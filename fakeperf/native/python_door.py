@@ -109,6 +109,7 @@ class FakeCDLL:
         self._name = name
         self._emulator = emulator
         self._thunks = _claim(surface, emulator)
+        surface.load()
         interrupts.watch()
 
     def __repr__(self) -> str:

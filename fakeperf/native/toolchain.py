@@ -9,11 +9,11 @@ import sys
 import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor, wait
 from functools import cache, partial
 from pathlib import Path
 
 from fakeperf.abi.layout import DataModel
+from fakeperf.abi.table import Abi
 from fakeperf.core.surface import Surface
 from fakeperf.native.cache import BuildError, cached_path, is_whole, publishing, seal
 from fakeperf.native.exports import library_source
@@ -58,7 +58,11 @@ class Toolchain(ABC):
     def build_runtime(self) -> Path: ...
 
     @abstractmethod
-    def build_drop_in(self, name: str, stubs: str, runtime: Path) -> Path: ...
+    def build_stubs(self, stubs: str) -> Path:
+        """An object file, which serves all the names of a library."""
+
+    @abstractmethod
+    def link_drop_in(self, name: str, stubs: Path, runtime: Path) -> Path: ...
 
     @abstractmethod
     def place(self, library: Path, folder: Path) -> None: ...
@@ -67,15 +71,15 @@ class Toolchain(ABC):
         """What else a folder with these drop-ins needs, and how to build it."""
         return {}
 
-    def compile(self, name: str, sources: Mapping[str, str], options: Sequence[str]) -> Path:
-        """Build or find a library. `sources` are files, of which `library.c` is compiled."""
+    def compile(self, name: str, sources: Mapping[str, str], arguments: Sequence[str]) -> Path:
+        """Make or find the file `name`. The compiler runs with `arguments`, in a folder with the files `sources`."""
         sources = {"shim.h": source("shim.h"), **sources}
-        folder = cached_path(self.target, name, sources, options)
+        folder = cached_path(self.target, name, sources, arguments)
         if not is_whole(folder / name):
             with publishing(folder) as draft:
                 for file, text in sources.items():
                     (draft / file).write_text(text, encoding="utf-8")
-                command = [*self.compiler(), "-shared", "library.c", "-o", name, *options]
+                command = [*self.compiler(), "-pipe", "-o", name, *arguments]
                 done = subprocess.run(command, cwd=draft, input="", capture_output=True, errors="replace")
                 if done.returncode:
                     raise BuildError(f"`{shlex.join(command)}` failed:\n{done.stderr}")
@@ -93,24 +97,33 @@ class Toolchain(ABC):
         """One with the runtime and every library of `surfaces`, less the `hidden` functions."""
         surfaces = [surface for surface in surfaces if surface.file_names(self.model)]
         # Named after what the sources are made from, since making them takes longer than loading a real library.
-        digests = (_surface_digest(surface, self.model) for surface in surfaces)
-        folder = cached_path(self.target, _generator_digest(), sorted(hidden), *digests)
+        folder = cached_path(self.target, _generator_digest(), sorted(hidden), *map(_surface_digest, surfaces))
         if all(map(is_whole, self.files(folder, surfaces))):
             return folder
         names, began = self.names(surfaces), time.monotonic()
-        [runtime] = _build([self.build_runtime], began, later=len(names))
-        builds = [*self.helpers(folder, names).values()]
-        for surface in surfaces:
-            stubs = library_source(surface, self.model, hidden.intersection(surface.functions))
-            builds += [partial(self.build_drop_in, name, stubs, runtime) for name in surface.file_names(self.model)]
-        built = _build(builds, began)
+
+        def build_stubs(surface: Surface) -> Path:
+            return self.build_stubs(library_source(surface, self.model, hidden.intersection(surface.functions)))
+
+        helpers = self.helpers(folder, names).values()
+        objects = [partial(build_stubs, surface) for surface in surfaces]
+        runtime, *built = _build([self.build_runtime, *objects, *helpers], began, later=len(names))
+        links = [
+            partial(self.link_drop_in, name, stubs, runtime)
+            for surface, stubs in zip(surfaces, built, strict=False)
+            for name in surface.file_names(self.model)
+        ]
+        libraries = [runtime, *built[len(surfaces) :], *_build(links, began)]
         with publishing(folder) as draft:
-            for library in (runtime, *built):
+            for library in libraries:
                 self.place(library, draft)
+                seal(draft / library.name)
         return folder
 
 
 def _build(builds: Sequence[Callable[[], Path]], began: float, later: int = 0) -> list[Path]:
+    from concurrent.futures import ThreadPoolExecutor, wait  # Slow to import, and most runs build nothing.
+
     with ThreadPoolExecutor(os.cpu_count()) as pool:
         futures = [pool.submit(build) for build in builds]
         while left := wait(futures, _PROGRESS_SECONDS).not_done:
@@ -122,15 +135,20 @@ def _build(builds: Sequence[Callable[[], Path]], began: float, later: int = 0) -
 @cache
 def _generator_digest() -> str:
     folders = ("abi", "core", "native", "native/linux", "native/windows")
-    files = sorted(file for folder in folders for file in (SOURCES.parent / folder).glob("*.*"))
+    files = [file for folder in folders for file in sorted((SOURCES.parent / folder).glob("*.*"), key=str)]
     return hashlib.sha256(b"".join(map(Path.read_bytes, files))).hexdigest()
 
 
 @cache
-def _surface_digest(surface: Surface, model: DataModel) -> str:
-    abi = surface.abi
+def _abi_digest(abi: Abi) -> str:
+    return hashlib.sha256(
+        repr((abi.typedefs, abi.enums, abi.structs, abi.callbacks, abi.functions)).encode()
+    ).hexdigest()
+
+
+@cache
+def _surface_digest(surface: Surface) -> str:
     exports = [(name, one.exported, one.constant, one.relay) for name, one in surface.functions.items()]
-    declarations = (abi.typedefs, abi.enums, abi.structs, abi.callbacks, abi.functions)
-    names = (surface.name, surface.file_names(model), surface.status_enum)
-    facts = (names, surface.fallbacks, exports, declarations, surface.own_source)
+    names = (surface.name, surface.names, surface.narrow_sonames, surface.status_enum)
+    facts = (names, surface.fallbacks, exports, _abi_digest(surface.abi), surface.own_source)
     return hashlib.sha256(repr(facts).encode()).hexdigest()

@@ -3,11 +3,13 @@
 from collections.abc import Hashable, Mapping
 from dataclasses import dataclass, field
 from numbers import Integral, Real
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from fakeperf.core.errors import SettingError, quote
 from fakeperf.core.rules import PIN_CONFLICT, Misuse
-from fakeperf.values.meters import Meter
+
+if TYPE_CHECKING:
+    from fakeperf.values.meters import Meter
 
 
 class Selector(NamedTuple):
@@ -73,7 +75,7 @@ class Pin(Entry):
     def takes_turns(self) -> bool:
         return len(self.values) > 1
 
-    def check_for(self, meter: Meter) -> None:
+    def check_for(self, meter: "Meter") -> None:
         if meter.refusal:
             raise SettingError(f"{self} cannot hold: {meter.refusal}")
         if meter.is_integer and not all(value < 2**64 and value == int(value) for value in self.values):

@@ -4,8 +4,6 @@ import re
 from contextlib import suppress
 from functools import lru_cache
 
-import pycxxfilt
-
 _IMMATERIAL = re.compile(r"^void\s|\(anonymous namespace\)::|<unnamed>::|\bconst\b|\s")
 """Compilers, profilers and people all write these differently."""
 
@@ -13,6 +11,8 @@ _IMMATERIAL = re.compile(r"^void\s|\(anonymous namespace\)::|<unnamed>::|\bconst
 def _demangled(name: str) -> str:
     with suppress(ValueError):
         if name.startswith("_Z"):
+            import pycxxfilt  # Slow to import, and only kernels need it.
+
             return pycxxfilt.demangle(name) or name
     return name
 

@@ -3,7 +3,8 @@
 import numpy as np
 
 from fakeperf.driver.device import Vendor
-from fakeperf.gpa.catalog import GENERATIONS, load_catalog
+from fakeperf.gpa.catalog import load_catalog
+from fakeperf.gpa.tables import GENERATIONS
 from fakeperf.gpa.values.meters import meters_of
 from fakeperf.gpa.values.results import paths_of
 from fakeperf.model.computer import Computer

@@ -3,8 +3,9 @@ from itertools import groupby
 import pytest
 
 from fakeperf.gpa import GenerateCounters, Status
-from fakeperf.gpa.catalog import APIS, GENERATIONS, load_catalog
+from fakeperf.gpa.catalog import load_catalog
 from fakeperf.gpa.describe import describe
+from fakeperf.gpa.tables import APIS, GENERATIONS
 from tests.gpa.recordings import recording
 
 RECORDED = recording("generator")

@@ -6,7 +6,8 @@ from dataclasses import replace
 
 import pytest
 
-from fakeperf.gpa.catalog import APIS, Counter
+from fakeperf.gpa.catalog import Counter
+from fakeperf.gpa.tables import APIS
 from fakeperf.values.work import SHAPES
 from tests.gpa.bench import ONE_OF_EACH_CATALOG, Bench
 

@@ -42,14 +42,6 @@ class CounterLibrary:
         return catalog
 
 
-@dataclass(frozen=True)
-class CounterLibraryMaker:
-    dialect: GpaDialect
-
-    def __call__(self, process: object) -> CounterLibrary:
-        return CounterLibrary(self.dialect)
-
-
 @counter_library_call("OpenCounterContext", note="streaming contexts list the discrete counters")
 def open_counter_context(library: CounterLibrary, call: Call, api: int, *arguments: Any) -> None:
     dialect = library.dialect

@@ -7,13 +7,12 @@ import re
 import shutil
 import tempfile
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import suppress
 from functools import cache
 from pathlib import Path
 
 from fakeperf.abi.layout import ILP32, NATIVE
 from fakeperf.core.surface import Surface
-from fakeperf.native.cache import BuildError, cached_path, is_whole, publishing
+from fakeperf.native.cache import cached_path, is_whole, publishing
 from fakeperf.native.linux.toolchain import AUDITOR, LinuxToolchain
 from fakeperf.native.loader import DropIns, Loader, RealLibraryError
 
@@ -62,9 +61,7 @@ class LinuxLoader(Loader):
 
 @cache
 def _builds_32_bit() -> bool:
-    with suppress(BuildError):
-        return platform.machine() == "x86_64" and NATIVE is not ILP32 and NARROW.build_runtime().exists()
-    return False
+    return platform.machine() == "x86_64" and NATIVE is not ILP32 and NARROW.has_c_library()
 
 
 def _foreign(variable: str, environment: Mapping[str, str]) -> list[str]:

@@ -6,6 +6,7 @@ import shlex
 import shutil
 import sys
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
@@ -15,6 +16,7 @@ from fakeperf.native.exports import c_string
 from fakeperf.native.toolchain import Toolchain, source, zig
 
 AUDITOR = "libfakeperf_audit.so"
+_CODE = ("-fPIC", "-fvisibility=hidden")
 
 
 def has_glibc() -> bool:
@@ -42,19 +44,29 @@ class LinuxToolchain(Toolchain):
             )
         return [*found, *["-m32"] * (self.model is not NATIVE)]
 
-    def _compile(self, soname: str, sources: Mapping[str, str], *options: str) -> Path:
-        usual = ["-fPIC", "-fvisibility=hidden", f"-Wl,-soname,{soname}", "-Wl,-z,nodelete"]
-        return self.compile(soname, sources, [*usual, *options])
+    def _library(self, soname: str, sources: Mapping[str, str], *arguments: str) -> Path:
+        return self.compile(
+            soname, sources, ["-shared", *_CODE, f"-Wl,-soname,{soname}", "-Wl,-z,nodelete", *arguments]
+        )
+
+    def has_c_library(self) -> bool:
+        """Compilers take -m32 even where its headers and libraries are not installed."""
+        with suppress(BuildError):
+            return self._library("libprobe.so", {"probe.c": "#include <errno.h>\n"}, "probe.c", "-pthread").exists()
+        return False
 
     def build_runtime(self) -> Path:
-        sources = {"library.c": source("linux/system.c"), "shim.c": source("shim.c")}
-        return self._compile(self.runtime, sources, "-O2", "-pthread", "-ldl")
+        sources = {"system.c": source("linux/system.c"), "shim.c": source("shim.c")}
+        return self._library(self.runtime, sources, "system.c", "-O2", "-pthread", "-ldl")
 
-    def build_drop_in(self, name: str, stubs: str, runtime: Path) -> Path:
+    def build_stubs(self, stubs: str) -> Path:
+        return self.compile("stubs.o", {"stubs.c": stubs}, ["-c", *_CODE, "stubs.c"])
+
+    def link_drop_in(self, name: str, stubs: Path, runtime: Path) -> Path:
         # The toolkit's libraries, such as libcupti.so.13, version their symbols by that name. The driver's do not.
         versioned = [] if name.endswith((".so", ".so.1")) else ["-Wl,--version-script,versions.map"]
-        sources = {"library.c": stubs, "versions.map": f"{name} {{ global: *; }};\n"}
-        return self._compile(name, sources, str(runtime), "-Wl,-rpath,$ORIGIN", *versioned)
+        sources = {"versions.map": f"{name} {{ global: *; }};\n"}
+        return self._library(name, sources, str(stubs), str(runtime), "-Wl,-rpath,$ORIGIN", *versioned)
 
     def helpers(self, folder: Path, names: Sequence[str]) -> Mapping[str, Callable[[], Path]]:
         return {AUDITOR: partial(self._build_auditor, folder, names)}
@@ -62,7 +74,7 @@ class LinuxToolchain(Toolchain):
     def _build_auditor(self, folder: Path, names: Sequence[str]) -> Path:
         redirects = "".join(f"{{{c_string(name.encode())}, {c_string(bytes(folder / name))}}},\n" for name in names)
         text = f"{source('linux/audit.c')}const struct redirect redirects[] = {{\n{redirects}{{0, 0}}}};\n"
-        return self._compile(AUDITOR, {"library.c": text}, "-nostdlib", "-fno-stack-protector")
+        return self._library(AUDITOR, {"audit.c": text}, "audit.c", "-nostdlib", "-fno-stack-protector")
 
     def place(self, library: Path, folder: Path) -> None:
         (folder / library.name).symlink_to(library)

@@ -7,7 +7,7 @@ import sys
 from pathlib import Path
 
 from fakeperf.abi.layout import LLP64
-from fakeperf.native.cache import BuildError, seal
+from fakeperf.native.cache import BuildError
 from fakeperf.native.toolchain import Toolchain, source, zig
 
 _CHOSEN = "FAKEPERF_WINDOWS_CC"
@@ -41,12 +41,15 @@ class WindowsToolchain(Toolchain):
         )
 
     def build_runtime(self) -> Path:
-        sources = {"library.c": source("windows/system.c"), "shim.c": source("shim.c")}
-        return self.compile(self.runtime, sources, ["-O2", "-lws2_32"])
+        sources = {"system.c": source("windows/system.c"), "shim.c": source("shim.c")}
+        return self.compile(self.runtime, sources, ["-shared", "system.c", "-O2", "-lws2_32"])
 
-    def build_drop_in(self, name: str, stubs: str, runtime: Path) -> Path:
-        return self.compile(name, {"library.c": stubs + source("windows/bridge.c")}, [])
+    def build_stubs(self, stubs: str) -> Path:
+        return self.compile("stubs.o", {"stubs.c": stubs + source("windows/bridge.c")}, ["-c", "stubs.c"])
+
+    def link_drop_in(self, name: str, stubs: Path, runtime: Path) -> Path:
+        return self.compile(name, {}, ["-shared", str(stubs)])
 
     def place(self, library: Path, folder: Path) -> None:
         """A copy, since links need a privilege on Windows."""
-        seal(Path(shutil.copy(library, folder)))
+        shutil.copy(library, folder)
