@@ -5,8 +5,8 @@ import sys
 from contextlib import suppress
 from pathlib import Path
 
-from fakeperf.cli.output_file import OutputFile
 from fakeperf.core.errors import SettingError
+from fakeperf.core.output_file import OutputFile
 from fakeperf.ncu.devices import named_card
 from fakeperf.ncu.measurement import read_measurement
 from fakeperf.ncu.numerals import Mark

@@ -9,14 +9,15 @@ import subprocess
 import sys
 import traceback
 from contextlib import ExitStack, suppress
+from itertools import combinations
 from pathlib import Path
 from types import FrameType
 
 from fakeperf.cli.arguments import add_command_argument, add_machine_arguments, command_of, machine_options
-from fakeperf.cli.output_file import OutputFile
 from fakeperf.core.call import Call
 from fakeperf.core.errors import SettingError, quote
 from fakeperf.core.exits import crash_of
+from fakeperf.core.output_file import OutputFile
 from fakeperf.core.records import CallRecord
 from fakeperf.core.rules import ERROR
 from fakeperf.machine import Machine
@@ -40,6 +41,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )  # fmt: skip
     parser.add_argument("--report", type=Path, metavar="FILE", help="write the calls and violations as JSON")
     parser.add_argument("--trace", type=Path, metavar="FILE", help="write each call as a line of JSON")
+    parser.add_argument("--timeline", type=Path, metavar="FILE", help="write a timeline that Perfetto opens")
     add_command_argument(parser)
 
 
@@ -49,8 +51,12 @@ def run(args: argparse.Namespace) -> int:
     with ExitStack() as stack:
         stack.callback(machine.close)
         report, trace = _open(stack, args.report, live=False), _open(stack, args.trace, live=True)
-        if report and trace and report.replaces and report.replaces == trace.replaces:
-            raise SettingError(f"the report and the trace cannot both be {args.report}")
+        timeline = _open(stack, args.timeline, live=False)
+        files = {name: file for name, file in (("report", report), ("trace", trace), ("timeline", timeline)) if file}
+        for (name, file), (other_name, other) in combinations(files.items(), 2):
+            if file.replaces and file.replaces == other.replaces:
+                raise SettingError(f"the {name} and the {other_name} cannot both be {file.path}")
+        recorder = machine.record() if timeline else None
         if trace:
             machine.listen(lambda call, record: trace.write_line(_trace_line(call, record)))
         try:
@@ -61,11 +67,12 @@ def run(args: argparse.Namespace) -> int:
         machine.close()
         if report:
             report.write_line(json.dumps(_report(machine), indent=1))
-        files = [file for file in (report, trace) if file]
-        for file in files:
+        if timeline and recorder and (shortfall := recorder.write(timeline)):
+            print(f"fakeperf: warning: {shortfall}", file=sys.stderr)
+        for file in files.values():
             file.finish()
     status = _judge(machine, args.violations, status)
-    for cause in (file.error for file in files if file.error):
+    for cause in (file.error for file in files.values() if file.error):
         print(f"fakeperf: {cause}", file=sys.stderr)
         status = status or CANNOT_WRITE
     return status

@@ -1,7 +1,7 @@
 """Every call from every door passes through here: locking, faults, pointer errors and tracing happen once."""
 
 from collections.abc import Callable, Iterable, Sequence
-from typing import Any
+from typing import Any, Protocol
 
 from fakeperf.abi.memory import BadPointer, Memory, NotText, TooLarge
 from fakeperf.core import interrupts, rules
@@ -17,11 +17,22 @@ Listener = Callable[[Call, CallRecord], None]
 """Told of each finished call."""
 
 
+class Witness(Protocol):
+    """Told, under the lock, of what a listener misses because it can happen between calls."""
+
+    def reported(self, violation: Violation) -> None: ...
+
+    def sessions_ended(self, process: Process) -> None: ...
+
+    def submitted(self, process: Process, queue: int, buffers: Sequence[int]) -> None: ...
+
+
 class Dispatcher(Gate):
     def __init__(self, scripted: Scripted) -> None:
         super().__init__(scripted)
         self.log = Log()
         self.listeners: list[Listener] = []
+        self.witnesses: list[Witness] = []
         self.last_call = 0
 
     def call(
@@ -113,6 +124,8 @@ class Dispatcher(Gate):
         with self.lock:
             for violation in violations:
                 self.log.add(violation)
+                for witness in self.witnesses:
+                    witness.reported(violation)
 
     def end_process(self, process: Process) -> None:
         with self.lock:
@@ -124,6 +137,8 @@ class Dispatcher(Gate):
         with self.lock:
             self.report(process.open_sessions(after_call))
             process.abandon_sessions(after_call)
+            for witness in self.witnesses:
+                witness.sessions_ended(process)
             self.changed.notify_all()
 
 

@@ -18,6 +18,7 @@ from fakeperf.driver.allocations import Allocations
 from fakeperf.driver.contexts import Context, Contexts
 from fakeperf.driver.device import Vendor
 from fakeperf.driver.gpu import Gpu
+from fakeperf.driver.launches import Launch
 from fakeperf.model.computer import Computer
 from fakeperf.nvidia.releases import release_of
 
@@ -73,6 +74,7 @@ class Library(ABC):
     bad_launch: Status
     """For a grid or block of a size that cannot be."""
     launch_rule: Rule
+    last_launch: tuple[Context, Launch]
 
     def __init__(self, process: Process) -> None:
         self.installed = process.state(InstalledDriver)

@@ -53,6 +53,8 @@ class Stream:
         self.misdirected: int | None = None
         """A queue with no pass that ranges were submitted to meanwhile."""
         self.tallies: dict[RangePath, Tally] = {}
+        self.ran: list[tuple[int, int, int, Recording]] | None = None
+        """Once the pass has ended, each guessed run: its gap, its buffer, its take's first call, and its ranges."""
         self._pieces = [self.tail]
 
     @property

@@ -73,6 +73,9 @@ class Queues:
         for action in [action for commands in recordings for action in commands.actions]:
             action.run(call, queue)
 
+    def take_of(self, buffer: int) -> Take | None:
+        return self._sources.buffers.latest.get(buffer)
+
     def reset(self, buffer: int) -> None:
         self._sources.buffers.reset(buffer)
 
@@ -137,6 +140,7 @@ class Queues:
     def end_pass(self, call: Call, queue: Queue, reading: Reading) -> None:
         stream, queue.stream, sources = queue.stream, None, self._sources
         assert stream
+        stream.ran = [(run.gap, run.take.buffer, run.take.first_call, run.ranges) for run in reading.guess.runs]
         if sources.guessed:
             sources.guessed.commit(queue, stream, reading)
         elif stream.misdirected is not None and stream.empty:

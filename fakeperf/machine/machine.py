@@ -7,7 +7,7 @@ import warnings
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from types import TracebackType
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 from fakeperf.binding import Binding
 from fakeperf.core.dispatch import Listener
@@ -29,6 +29,9 @@ from fakeperf.model.settings import Settings
 from fakeperf.native.emulator import Emulator
 from fakeperf.native.loader import RealLibraryError
 from fakeperf.native.python_door import FakeCDLL
+
+if TYPE_CHECKING:
+    from fakeperf.timeline import Recorder
 
 PathLike = str | os.PathLike[str]
 
@@ -145,6 +148,21 @@ class Machine(Steering):
             self._dispatcher.listeners.append(listener)
             self._emulator.answers.forget()
 
+    @forwarded
+    def timeline(self, path: PathLike) -> None:
+        """Record from now on. The end of the test, or of the machine, writes Trace Event JSON to `path`."""
+        from fakeperf.timeline import record_into
+
+        if self._dispatcher.closed:
+            raise SettingError("this machine is closed")
+        self._verdict.endings.enter_context(record_into(path, self._emulator))
+
+    def record(self) -> "Recorder":
+        """For fakeperf's own tools: begin a timeline that the caller writes. Not a stable interface."""
+        from fakeperf.timeline import Recorder
+
+        return Recorder(self._emulator)
+
     def cdll(self, name: str = "libnvperf_host.so") -> FakeCDLL:
         """A library of this machine that needs no compiler, in place of `ctypes.CDLL(name)`."""
         return self._doors.cdll(name)
@@ -216,6 +234,7 @@ class Machine(Steering):
             self._doors.close()
             self._dispatcher.end_process(self._emulator.own_process)
             self._report_unmatched(inherited=())
+            self._verdict.endings.close()
 
     @contextmanager
     def scope(
@@ -270,6 +289,7 @@ class Machine(Steering):
                     process.faulted.clear()
                 self._report_unmatched(inherited)
                 self._verdict, self._dispatcher.log = outer, outer.log
+            own.endings.close()
         own.judge(failure, final=True)
 
     def _begin_verdict(self, policy: str, allow: Sequence[Allowance]) -> None:

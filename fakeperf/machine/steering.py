@@ -235,7 +235,10 @@ class Steering:
         """State that this process submits command buffers now. From the first call, only stated submissions count."""
         dispatcher, process = self._emulator.dispatcher, self._process
         with dispatcher.lock:
-            if wrong := process.state(Queues).submit(_handle(queue), list(map(_handle, command_buffers))):
+            queue, buffers = _handle(queue), list(map(_handle, command_buffers))
+            for witness in dispatcher.witnesses:
+                witness.submitted(process, queue, buffers)
+            if wrong := process.state(Queues).submit(queue, buffers):
                 frame = sys._getframe(2)
                 caller = (frame.f_code.co_filename, frame.f_lineno)
                 dispatcher.report([Violation.of(UNMATCHED, f"submit {wrong}", process.pid, "submit", caller)])

@@ -5,6 +5,7 @@ import sys
 import warnings
 from collections import Counter
 from collections.abc import Callable, Sequence
+from contextlib import ExitStack
 from types import TracebackType
 from typing import Self
 
@@ -60,6 +61,8 @@ class Verdict:
         """The first that was raised as an EmulatorError."""
         self.expectations: list[Expectation] = []
         self.excused: Counter[int] = Counter()
+        self.endings = ExitStack()
+        """Closed once all of the test's violations are known."""
         self._settle = settle
         self.stopped: BaseException | None = None
         """Why the test did not run to its end."""

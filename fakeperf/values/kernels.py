@@ -8,7 +8,7 @@ _IMMATERIAL = re.compile(r"^void\s|\(anonymous namespace\)::|<unnamed>::|\bconst
 """Compilers, profilers and people all write these differently."""
 
 
-def _demangled(name: str) -> str:
+def demangled(name: str) -> str:
     with suppress(ValueError):
         if name.startswith("_Z"):
             import pycxxfilt  # Slow to import, and only kernels need it.
@@ -19,14 +19,14 @@ def _demangled(name: str) -> str:
 
 def kernel_pattern(pattern: str) -> str:
     """A pattern for `spellings`. The pointers of a mangled name are no wildcards."""
-    demangled = _demangled(pattern)
-    return _IMMATERIAL.sub("", pattern if demangled == pattern else demangled.replace("*", r"\*"))
+    plain = demangled(pattern)
+    return _IMMATERIAL.sub("", pattern if plain == pattern else plain.replace("*", r"\*"))
 
 
 @lru_cache(maxsize=4096)
 def spellings(kernel: str) -> tuple[str, ...]:
     """The most exact first."""
-    full = _IMMATERIAL.sub("", _demangled(kernel))
+    full = _IMMATERIAL.sub("", demangled(kernel))
     qualified = re.split("[<(]", full, maxsplit=1)[0]
     found = (kernel, full, _without_parameters(full), qualified, qualified.rpartition("::")[2])
     return tuple(dict.fromkeys(filter(None, found)))

@@ -76,20 +76,28 @@ def execute(vulkan: Vulkan, call: Call, buffer: int, count: int, secondaries: in
                 primary.commands.execute(secondary.commands)
 
 
-@handles("vkQueueSubmit", relay=Relay.BEFORE)
-def submit(vulkan: Vulkan, call: Call, queue: int, count: int, infos: int, fence: int) -> None:
+def buffers_of_submit(call: Call, count: int, infos: int) -> list[int]:
     batches = read_all(call, "VkSubmitInfo", infos, count)
     arrays = (call.memory.read_array(batch["pCommandBuffers"], "P", batch["commandBufferCount"]) for batch in batches)
-    _run(vulkan, call, queue, [buffer for array in arrays for buffer in array])
+    return [buffer for array in arrays for buffer in array]
 
 
-@handles("vkQueueSubmit2", "vkQueueSubmit2KHR", relay=Relay.BEFORE)
-def submit_2(vulkan: Vulkan, call: Call, queue: int, count: int, infos: int, fence: int) -> None:
+def buffers_of_submit_2(call: Call, count: int, infos: int) -> list[int]:
     arrays = (
         read_all(call, "VkCommandBufferSubmitInfo", batch["pCommandBufferInfos"], batch["commandBufferInfoCount"])
         for batch in read_all(call, "VkSubmitInfo2", infos, count)
     )
-    _run(vulkan, call, queue, [info["commandBuffer"] for array in arrays for info in array])
+    return [info["commandBuffer"] for array in arrays for info in array]
+
+
+@handles("vkQueueSubmit", relay=Relay.BEFORE)
+def submit(vulkan: Vulkan, call: Call, queue: int, count: int, infos: int, fence: int) -> None:
+    _run(vulkan, call, queue, buffers_of_submit(call, count, infos))
+
+
+@handles("vkQueueSubmit2", "vkQueueSubmit2KHR", relay=Relay.BEFORE)
+def submit_2(vulkan: Vulkan, call: Call, queue: int, count: int, infos: int, fence: int) -> None:
+    _run(vulkan, call, queue, buffers_of_submit_2(call, count, infos))
 
 
 def _run(vulkan: Vulkan, call: Call, queue: int, buffers: list[int]) -> None:

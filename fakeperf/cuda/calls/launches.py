@@ -40,7 +40,8 @@ def _launch(
         if blocks > resident:
             message = f"{launched} with {blocks:,} blocks, and only {resident:,} can run at once"
             raise call.refuse(cuda.launch_rule, Status.COOPERATIVE_LAUNCH_TOO_LARGE, message)
-    run_kernel(call, cuda.usable(call, context, works=True), Launch(kernel.name, blocks, threads))
+    cuda.last_launch = (cuda.usable(call, context, works=True), Launch(kernel.name, blocks, threads))
+    run_kernel(call, *cuda.last_launch)
 
 
 def _configuration(call: Call, struct_name: str, address: int) -> dict[str, Any]:

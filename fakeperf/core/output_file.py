@@ -1,4 +1,4 @@
-"""A report or trace on its way to a file, a pipe or one of this process's own streams."""
+"""A report, trace or timeline on its way to a file, a pipe or one of this process's own streams."""
 
 import os
 import re

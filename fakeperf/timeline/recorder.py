@@ -1,0 +1,164 @@
+"""Listens to one machine, and puts what it hears on the tracks of each process."""
+
+import os
+import warnings
+from bisect import bisect
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from itertools import islice
+from pathlib import Path
+
+from fakeperf.core.call import Call
+from fakeperf.core.errors import FakeperfWarning
+from fakeperf.core.output_file import OutputFile
+from fakeperf.core.process import Process
+from fakeperf.core.records import CallRecord, Violation
+from fakeperf.native.emulator import Emulator
+from fakeperf.timeline import axis, trace_events
+from fakeperf.timeline.axis import Axis, Numbering, Place
+from fakeperf.timeline.buffers import Buffers
+from fakeperf.timeline.calls import draw_of
+from fakeperf.timeline.client import COMMAND_BUFFER, Client, Seen
+from fakeperf.timeline.marks import Strikes, violation_label
+from fakeperf.timeline.sessions import Sessions
+from fakeperf.timeline.threads import Returned, slices_of
+from fakeperf.timeline.trace_events import Row
+from fakeperf.timeline.tracks import NEVER_ENDED, Label, Slice
+
+_LINES_AT_ONCE = 4096
+_AT_THE_LIMIT = "open at the limit"
+
+
+def _threads(client: Client) -> defaultdict[int, list[Returned]]:
+    return defaultdict(list)
+
+
+def _marks(client: Client) -> list[tuple[Place, Label]]:
+    return []
+
+
+class Recorder:
+    """It records from when it is made until it is written."""
+
+    def __init__(self, emulator: Emulator) -> None:
+        self._dispatcher, self._own_process = emulator.dispatcher, emulator.own_process
+        self._axis = Axis()
+        self._clients: dict[Process, Client] = {}
+        self._by_pid: dict[int, Client] = {}
+        self._highest: list[int] = []
+        """For each turn, the highest number of a call that had returned by then."""
+        self._reported: list[Violation] = []
+        """Those that may yet prove to be of the call that is returning."""
+        self._marked_past_limit: set[tuple[str, str, int]] = set()
+        self._calls_left_out = 0
+        with self._dispatcher.lock:
+            self._strikes = Strikes(self._dispatcher.scripted.faults)
+            self._dispatcher.listeners.append(self._returned)
+            self._dispatcher.witnesses.append(self)
+            emulator.answers.forget()
+
+    def reported(self, violation: Violation) -> None:
+        self._reported.append(violation)
+
+    def sessions_ended(self, process: Process) -> None:
+        client = self._clients.get(process)
+        place = self._mark_reported()
+        if client and not self._axis.full:
+            sessions = client.part(Sessions)
+            for session in sessions.abandoned():
+                sessions.abandon(session, place := place or self._advance())
+
+    def submitted(self, process: Process, queue: int, buffers: Sequence[int]) -> None:
+        self._mark_reported()
+        if not self._axis.full:
+            self._client(process).part(Buffers).state_submission(self._advance(), queue, buffers)
+
+    def write(self, file: OutputFile) -> str:
+        """Gives what the timeline lacks, or nothing."""
+        with self._dispatcher.lock:
+            self._dispatcher.listeners.remove(self._returned)
+            self._dispatcher.witnesses.remove(self)
+            self._mark_reported()
+        numbering = self._axis.numbering()
+        clients = enumerate(self._clients.values(), 1)
+        lines = trace_events.lines((f"process {number}", self._rows(client, numbering)) for number, client in clients)
+        while some := list(islice(lines, _LINES_AT_ONCE)):
+            file.write_line("\n".join(some))
+        if not self._axis.full:
+            return ""
+        return (
+            f"the timeline {file.path} ends at its limit of {axis.MOST_STEPS:,} steps, and lacks the last "
+            f"{self._calls_left_out:,} calls. Their violations are marked at its end"
+        )
+
+    def _returned(self, call: Call, record: CallRecord) -> None:
+        client = self._client(call.process)
+        if self._axis.full:
+            self._calls_left_out += 1
+            self._mark_reported()
+            return
+        own = set(map(id, call.violations))
+        self._reported = [violation for violation in self._reported if id(violation) not in own]
+        self._mark_reported()
+
+        surface, first_turn = call.surface, bisect(self._highest, record.number)
+        succeeded = record.function not in surface.status_functions or surface.statuses.get(record.status) == 0
+        seen = Seen(call, record, self._advance(record.number), succeeded)
+        client.part(_threads)[call.thread].append(Returned.of(seen, first_turn))
+        labels = (*self._strikes.new(self._dispatcher.scripted.faults), *map(violation_label, call.violations))
+        for label in labels:
+            client.part(_marks).append((seen.place, label._replace(facts={"call": record.number, **label.facts})))
+        client.part(Sessions).update(seen)
+        if succeeded and (draw := draw_of(record.function)):
+            draw(client, seen)
+
+    def _advance(self, number: int = 0) -> Place:
+        self._highest.append(max(number, self._highest[-1] if self._highest else 0))
+        return self._axis.advance()
+
+    def _client(self, process: Process) -> Client:
+        if process not in self._clients:
+            self._clients[process] = Client(process, self._axis)
+        client = self._by_pid[process.pid] = self._clients[process]
+        return client
+
+    def _mark_reported(self) -> Place | None:
+        """Give a step to each violation that belongs to no call. The result is the last of them."""
+        reported, self._reported, place = self._reported, [], None
+        for violation in reported:
+            if self._axis.full:
+                if (key := (violation.rule, violation.function, violation.pid)) in self._marked_past_limit:
+                    continue
+                self._marked_past_limit.add(key)
+            client = self._by_pid.get(violation.pid) or self._client(self._own_process)
+            client.part(_marks).append((place := self._advance(), violation_label(violation)))
+        return place
+
+    def _rows(self, client: Client, numbering: Numbering) -> list[Row]:
+        client.part(Buffers).finish()
+        marks = [(numbering.of(place), label) for place, label in client.part(_marks)]
+        rows = [Row("violations and faults", (Slice(step, step + 1, label) for step, label in marks), marks)]
+        ending = _AT_THE_LIMIT if self._axis.full else NEVER_ENDED
+        threads = enumerate(client.part(_threads).values(), 1)
+        rows += [Row(f"thread {number}", slices_of(calls, numbering)) for number, calls in threads]
+        tracks = sorted(client.tracks.items(), key=lambda item: item[0][0] == COMMAND_BUFFER)
+        rows += [Row(track.name, track.slices(numbering, ending)) for _, track in tracks if track]
+        return rows if marks else rows[1:]
+
+
+@contextmanager
+def record_into(path: str | os.PathLike[str], emulator: Emulator) -> Iterator[None]:
+    """A bad path is refused at once. A later failure only warns, so that it cannot hide a violation."""
+    file, pid, recorder = OutputFile(Path(path), live=False), os.getpid(), Recorder(emulator)
+    try:
+        yield
+        if os.getpid() == pid:
+            shortfall = recorder.write(file)
+            file.finish()
+            if file.error or shortfall:
+                warnings.warn(file.error or shortfall, FakeperfWarning, stacklevel=1)
+    finally:
+        # A fork leaves the file to its parent.
+        if os.getpid() == pid:
+            file.discard()
