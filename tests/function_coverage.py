@@ -16,14 +16,14 @@ class FunctionCoverage:
     @pytest.hookimpl(wrapper=True)
     def pytest_runtestloop(self):
         """Only a call through one of the doors reaches dispatch."""
-        dispatch = Dispatcher.call
+        dispatch = Dispatcher.entrance
 
-        def recording(dispatcher, process, surface, function, *rest):
-            self.called.add(identity(surface, function.name))
-            return dispatch(dispatcher, process, surface, function, *rest)
+        def recording(dispatcher, process, surface, function, memory):
+            self.called.add(identity(surface, function))
+            return dispatch(dispatcher, process, surface, function, memory)
 
         with pytest.MonkeyPatch.context() as patch:
-            patch.setattr(Dispatcher, "call", recording)
+            patch.setattr(Dispatcher, "entrance", recording)
             return (yield)
 
     @pytest.hookimpl(optionalhook=True)

@@ -67,12 +67,12 @@ class Memory(ABC):
     Codes are `struct` formats, with "P" for the client's pointer or size_t.
     """
 
-    __slots__ = ("call_number", "model", "prefetched", "touched")
+    __slots__ = ("last_call", "model", "prefetched", "touched")
 
     def __init__(self, model: DataModel) -> None:
         self.model = model
-        self.call_number = 0
-        """Of the call that it served last."""
+        self.last_call: Any = None
+        """The Call that it served last."""
         self.prefetched: dict[int, bytes] = {}
         """What the door sent along with the call, by address. Dropped as soon as memory may have changed."""
         self.touched: list[tuple[int, bytes]] = []

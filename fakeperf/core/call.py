@@ -24,30 +24,22 @@ class Answer(Exception):
 
 
 class Call:
+    """Dispatch fills it in, since an `__init__` would be a tenth of a short call's time."""
+
     __slots__ = (
-        "_gate", "caller", "detail", "function", "memory", "number", "process", "surface", "violations",
+        "caller", "detail", "function", "gate", "memory", "number", "process", "surface", "violations",
     )  # fmt: skip
 
-    def __init__(
-        self,
-        gate: Gate,
-        process: Process,
-        surface: Surface,
-        function: str,
-        memory: Memory,
-        caller: Caller,
-        number: int,
-    ) -> None:
-        self._gate = gate
-        self.process = process
-        self.surface = surface
-        self.function = function
-        self.memory = memory
-        self.caller = caller
-        self.number = number
-        self.detail = ""
-        """Shown beside the call in traces, such as the name of a range."""
-        self.violations: tuple[Violation, ...] = ()
+    gate: Gate
+    process: Process
+    surface: Surface
+    function: str
+    memory: Memory
+    caller: Caller
+    number: int
+    detail: str
+    """Shown beside the call in traces, such as the name of a range."""
+    violations: tuple[Violation, ...]
 
     @property
     def origin(self) -> Origin:
@@ -105,30 +97,30 @@ class Call:
 
     def preset(self, preset: Preset, device: int | None = None) -> PresetFault | None:
         """The fault of this kind that strikes this call, on the GPU with index `device`."""
-        fault = self._gate.scripted.faults.active(preset, device)
+        fault = self.gate.scripted.faults.active(preset, device)
         if fault:
             self.process.faulted.add(self.function)
         return fault
 
     def entry_point(self, function: str) -> int:
         """A C pointer to a function of this library, or 0 if it has none of that name."""
-        return self.memory.entry_point(function) if self._gate.offers(self.surface, function) else 0
+        return self.memory.entry_point(function) if self.gate.offers(self.surface, function) else 0
 
     def call_back(self, address: int, *arguments: int | bytes, result_bits: int = 32) -> int:
         """Call the client, which may call in again: the library's state can have changed on return."""
         touched = self.memory.touched
-        self._gate.lock.release()
+        self.gate.lock.release()
         try:
             return self.memory.call(address, *arguments) % (1 << result_bits)
         finally:
-            self._gate.lock.acquire()
+            self.gate.lock.acquire()
             self.memory.prefetched, self.memory.touched = {}, touched
 
     def wait(self, ready: Callable[[], bool], seconds: float) -> bool:
         """Let other threads call until one of them makes `ready()` true, the time is up or the client is gone."""
         touched = self.memory.touched
         try:
-            self._gate.wait(lambda: ready() or self.memory.gone, seconds)
+            self.gate.wait(lambda: ready() or self.memory.gone, seconds)
         finally:
             self.memory.prefetched, self.memory.touched = {}, touched
         return ready()

@@ -7,14 +7,16 @@ from fakeperf.abi.memory import BadPointer, Memory, NotText, TooLarge
 from fakeperf.core import interrupts, rules
 from fakeperf.core.call import Answer, Call
 from fakeperf.core.gate import Gate, Scripted
-from fakeperf.core.log import Entry, Log, record_of
+from fakeperf.core.log import Callee, Entry, Log, record_of
 from fakeperf.core.process import Process
 from fakeperf.core.records import Caller, CallRecord, Violation
 from fakeperf.core.rules import Misuse
-from fakeperf.core.surface import Function, Surface
+from fakeperf.core.surface import Surface
 
 Listener = Callable[[Call, CallRecord], None]
 """Told of each finished call."""
+Entrance = Callable[[Sequence[Any], dict[int, bytes], Caller], int]
+"""Serves one call, given its arguments, the memory that came along with it, and its caller."""
 
 
 class Witness(Protocol):
@@ -35,49 +37,46 @@ class Dispatcher(Gate):
         self.witnesses: list[Witness] = []
         self.last_call = 0
 
-    def call(
-        self,
-        process: Process,
-        surface: Surface,
-        function: Function,
-        arguments: Sequence[Any],
-        memory: Memory,
-        prefetched: dict[int, bytes],
-        caller: Caller,
-    ) -> int:
-        # One flat function, because it runs for every call and each further frame shows in the benchmark.
-        name = function.name
+    def entrance(self, process: Process, surface: Surface, name: str, memory: Memory) -> Entrance:
+        """All that stays the same between a client's calls to one function is looked up once, here."""
         with self.lock:
-            if self.closed:
-                return surface.failure(name, surface.fallbacks.unavailable)
-            self.last_call = number = self.last_call + 1
-            memory.prefetched = prefetched
-            touched: list[tuple[int, bytes]] = []
-            memory.touched = touched
-            call = Call(self, process, surface, name, memory, caller, number)
-            try:
-                faults = self.scripted.faults
-                if faults.statuses or faults.presets:
-                    self._inject_faults(call)
-                states, make = process.states, surface.make_state
-                state = states[make] if make in states else process.state(make)
-                result = surface.handlers[name](state, call, *arguments) or 0
-                if self.listeners:
-                    memory.confirm_writes()
-            except BaseException as error:
-                result = surface.failure(name, self._status_after(call, error))
+            serve = surface.handlers[name]
+        lock, scripted, listeners, make_state = self.lock, self.scripted, self.listeners, surface.make_state
+        callee = Callee(surface, name, memory.model)
 
-            if result and surface.on_failure and name in surface.status_functions:
-                surface.on_failure(process, memory.thread, result)
-            status = surface.status_names.get(result) if name in surface.status_functions else hex(result)
-            raw = (surface.abi, memory.model, arguments, prefetched, touched)
-            entry = (number, name, status or str(result), process.pid, caller, call.detail, raw)
-            memory.call_number, log = number, self.log
-            log.counts[name] += 1
-            log.ring.append(entry)
-            if call.violations or self.listeners or self.waiting:
-                self._announce(call, entry)
-            return result
+        # One flat function, because it runs for every call and each further frame shows in the benchmark.
+        def enter(arguments: Sequence[Any], prefetched: dict[int, bytes], caller: Caller) -> int:
+            with lock:
+                if self.closed:
+                    return surface.failure(name, surface.fallbacks.unavailable)
+                call, memory.prefetched = Call(), prefetched
+                call.gate, call.process, call.surface = self, process, surface
+                call.function, call.memory, call.caller = name, memory, caller
+                call.detail, call.violations = "", ()
+                call.number = self.last_call = number = self.last_call + 1
+                touched: list[tuple[int, bytes]] = []
+                memory.touched = touched
+                try:
+                    if scripted.faults.statuses or scripted.faults.presets:
+                        self._inject_faults(call)
+                    state = process.states.get(make_state) or process.state(make_state)
+                    result = serve(state, call, arguments) or 0
+                    if listeners:
+                        memory.confirm_writes()
+                except BaseException as error:
+                    result = surface.failure(name, self._status_after(call, error))
+
+                if result and surface.on_failure and name in surface.status_functions:
+                    surface.on_failure(process, memory.thread, result)
+                entry = (number, callee, result, process.pid, caller, call.detail, arguments, prefetched, touched)
+                self.log.counts[name] += 1
+                self.log.ring.append(entry)
+                if call.violations or listeners or self.waiting:
+                    self._announce(call, entry)
+                memory.last_call = call
+                return result
+
+        return enter
 
     def _inject_faults(self, call: Call) -> None:
         if not self.offers(call.surface, call.function):
@@ -112,10 +111,11 @@ class Dispatcher(Gate):
     def refuse_late(self, call: Call, error: BadPointer) -> int:
         """Refuse a call after its handler ran, because a write that the door had put off has failed."""
         with self.lock:
+            call.violations = ()
             status = call.surface.failure(call.function, _refuse_argument(call, error))
             if status and call.surface.on_failure:
                 call.surface.on_failure(call.process, call.thread, status)
-            self.log.correct_status(call.number, call.surface.status_names.get(status, str(status)))
+            self.log.correct_result(call.number, status)
             self.report(call.violations)
             return status
 

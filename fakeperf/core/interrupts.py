@@ -1,6 +1,6 @@
 """Gets what a signal handler raises, such as KeyboardInterrupt, past the C code between fakeperf and its client.
 
-Python runs handlers in whatever Python code comes next, which is mostly ours, and ctypes drops what a callback raises.
+Python runs handlers in whatever Python code comes next, which is mostly ours, and nothing can be raised through C.
 So it is caught, and raised again by a pending call once the main thread is back in the client's own code.
 """
 
@@ -55,20 +55,19 @@ _add_pending_call = ctypes.PYFUNCTYPE(ctypes.c_int, ctypes.c_void_p, ctypes.py_o
 
 
 class _Delivery(int):
-    """A result, which ctypes drops when no code of ours is left to run the pending call."""
+    """A result, which C drops when no code of ours is left to run the pending call."""
 
     __del__ = staticmethod(partial(_add_pending_call, ctypes.pythonapi.PyObject_IsTrue, _RAISER))
 
 
-def shielded(serve: Callable[..., int], failure: int, missed: Callable[[], None] | None = None) -> Callable[..., int]:
-    """`serve` as a ctypes callback. If interrupted it answers `failure`, or if it never began, calls `missed`."""
+def shielded(serve: Callable[[Any], int], failure: int) -> Callable[..., int]:
+    """A function for C to call, whose arguments `serve` gets as a tuple. If interrupted it answers `failure`."""
 
     def shield(*arguments: Any) -> int:
-        nonlocal missed  # Keeps it in the frame, where the hook finds it.
         try:
             if type(sys.unraisablehook) is not _Hook:
                 watch()
-            result = serve(*arguments)
+            result = serve(arguments)
         except BaseException as error:
             postpone(error)
             result = failure
@@ -89,8 +88,6 @@ class _Hook:
     def __call__(self, unraisable: Any) -> None:
         if unraisable.exc_traceback and unraisable.exc_traceback.tb_frame.f_code is _SHIELD:
             postpone(unraisable.exc_value)
-            if missed := unraisable.exc_traceback.tb_frame.f_locals.get("missed"):
-                missed()
             _delivery = _Delivery()
         elif unraisable.exc_value and _within(_SHIELD) and is_interrupt(unraisable.exc_value):
             postpone(unraisable.exc_value)

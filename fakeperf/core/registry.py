@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, TypeVar
 from fakeperf.abi.table import Abi
 from fakeperf.core.call import Call
 from fakeperf.core.rules import NOT_EMULATED
-from fakeperf.core.surface import Behaviour, Function, Relay
+from fakeperf.core.surface import Behaviour, Function, Relay, Serve
 
 Handler = Callable[..., int | None]
 Registered = TypeVar("Registered", bound=Handler)
@@ -32,8 +32,8 @@ class Kind(NamedTuple):
     """Gives what the handler gets. Arguments are decoded from left to right."""
     screen: Step | None = None
     """A check that comes before any argument is decoded."""
-    enclose: Callable[[Handler, Site], Handler] | None = None
-    """For a kind that wraps the whole handler, such as a struct that is written back."""
+    enclose: Callable[[Handler, Site], Serve] | None = None
+    """For a function's only kind, which calls the handler itself, such as a struct that is written back."""
 
 
 PLAIN = Kind()
@@ -106,7 +106,7 @@ def deferred(names: Iterable[str], load: Callable[[], Mapping[str, Function]]) -
     return {name: Function(name, partial(lambda name: loaded()[name].behaviour(), name)) for name in sorted(names)}
 
 
-def _refuse(state: object, call: Call) -> int:
+def _refuse(state: object, call: Call, arguments: object) -> int:
     raise call.refuse(NOT_EMULATED, call.surface.fallbacks.unavailable, "is not emulated")
 
 
@@ -114,23 +114,21 @@ def _behaviour(entry: _Entry, site: Site) -> Behaviour:
     return Behaviour(_bind(entry, site), entry.note)
 
 
-def _bind(entry: _Entry, site: Site) -> Handler:
+def _bind(entry: _Entry, site: Site) -> Serve:
     handler = entry.handler
-    for kind in entry.takes:
-        handler = kind.enclose(handler, site) if kind.enclose else handler
-    if not any(kind.decode or kind.screen for kind in entry.takes):
-        return handler
+    if entry.takes and entry.takes[0].enclose:
+        return entry.takes[0].enclose(handler, site)
     declared = site.abi.signature(site.function).arguments[: len(entry.takes)]
     kinds = list(enumerate(zip(entry.takes, (argument.name for argument in declared), strict=True)))
     screens = [(place, kind.screen, name) for place, (kind, name) in kinds if kind.screen]
     decoders = [(place, kind.decode, name) for place, (kind, name) in kinds if kind.decode]
 
-    def decoded(state: Any, call: Call, *arguments: Any) -> int | None:
+    def decoded(state: Any, call: Call, arguments: Sequence[Any]) -> int | None:
         for place, screen, name in screens:
             screen(state, call, arguments[place], name)
-        values = list(arguments)
+        values = [state, call, *arguments]
         for place, decode, name in decoders:
-            values[place] = decode(state, call, values[place], name)
-        return handler(state, call, *values)
+            values[place + 2] = decode(state, call, arguments[place], name)
+        return handler(*values)
 
     return decoded

@@ -1,11 +1,11 @@
 """A call surface: one loadable library at one version, and the handlers behind its functions."""
 
 import zlib
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from enum import Enum, auto
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from fakeperf.abi.layout import ILP32, LLP64, DataModel
 from fakeperf.abi.table import Abi
@@ -23,12 +23,15 @@ class Relay(Enum):
     """Unless the real one failed."""
 
 
-class Behaviour(NamedTuple):
-    handler: Callable[..., int | None]
-    """Called with the library's state, the Call, and the C arguments. Pointers are ints, and structs bytes.
+Serve = Callable[[Any, Any, Sequence[Any]], int | None]
+"""Called with the library's state, the Call, and the C arguments. Pointers are ints, and structs bytes.
 
-    Returns the C result; None stands for 0.
-    """
+Returns the C result; None stands for 0.
+"""
+
+
+class Behaviour(NamedTuple):
+    serve: Serve
     note: str = ""
     """For the coverage table: where the function falls short of the real one, or rests on inference."""
 
@@ -116,8 +119,8 @@ class Surface(Shared):
         _ = self.handlers
 
     @cached_property
-    def handlers(self) -> Mapping[str, Callable[..., int | None]]:
-        return {name: function.behaviour().handler for name, function in self.functions.items()}
+    def handlers(self) -> Mapping[str, Serve]:
+        return {name: function.behaviour().serve for name, function in self.functions.items()}
 
     @cached_property
     def emulated(self) -> Mapping[str, Function]:

@@ -19,7 +19,7 @@ def counter_functions(abi: Abi) -> dict[str, Function]:
 
 def _logged(function: Function) -> Function:
     def behaviour() -> Behaviour:
-        handler, note = function.behaviour()
-        return Behaviour(logged(unprefixed(function.name), handler), note)
+        serve, note = function.behaviour()
+        return Behaviour(logged(unprefixed(function.name), serve), note)
 
     return function._replace(behaviour=behaviour)

@@ -1,9 +1,11 @@
 """Handlers under their unprefixed names, the kinds of their arguments, and the logging around them."""
 
+from collections.abc import Sequence
 from typing import Any
 
 from fakeperf.core.call import Answer, Call
-from fakeperf.core.registry import Handler, Kind, Registry
+from fakeperf.core.registry import Kind, Registry
+from fakeperf.core.surface import Serve
 from fakeperf.gpa.arguments import Unlogged, require
 from fakeperf.gpa.library import GpaLibrary
 from fakeperf.gpa.logger import ERROR, TRACE
@@ -38,17 +40,17 @@ EARLY_OUTPUT = Kind(screen=_required_early)
 """Likewise, but version 4 checks it last, which is left to the handler."""
 
 
-def logged(name: str, handler: Handler) -> Handler:
-    """`handler`, telling the callback of each call and of each Answer raised. A status that is returned is silent."""
+def logged(name: str, serve: Serve) -> Serve:
+    """`serve`, telling the callback of each call and of each Answer raised. A status that is returned is silent."""
     traced = name not in _UNTRACED
 
-    def with_logging(library: GpaLibrary, call: Call, *arguments: object) -> int | None:
+    def with_logging(library: GpaLibrary, call: Call, arguments: Sequence[Any]) -> int | None:
         if not library.logger.kinds:
-            return handler(library, call, *arguments)
+            return serve(library, call, arguments)
         if traced:
             library.logger.log(call, TRACE, f"Entering {call.function}")
         try:
-            return handler(library, call, *arguments)
+            return serve(library, call, arguments)
         except Unlogged:
             raise
         except Answer as answer:

@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from fakeperf.core.faults import Faults
 from fakeperf.driver.host import Host
 from fakeperf.model.script import Script
 from fakeperf.model.settings import Settings
@@ -15,11 +14,11 @@ class Computer(Host):
     def __init__(self, settings: Settings, seed: int) -> None:
         super().__init__(settings.hardware)
         self.settings = settings
-        self.script = Script(seed)
+        self._follow(Script(seed))
 
-    @property
-    def faults(self) -> Faults:
-        return self.script.faults
+    def _follow(self, script: Script) -> None:
+        # No property, since every call looks at the faults.
+        self.script, self.faults = script, script.faults
 
     @property
     def workload(self) -> Workload:
@@ -31,10 +30,11 @@ class Computer(Host):
     @contextmanager
     def scope(self, seed: int) -> Iterator[None]:
         """A test's lifetime: its script, and all that is `Scoped`, end with the block."""
-        outer, self.script = self.script, Script(seed, self.script)
+        outer = self.script
+        self._follow(Script(seed, outer))
         self.scopes.begin()
         try:
             yield
         finally:
             self.scopes.end()
-            self.script = outer
+            self._follow(outer)

@@ -12,10 +12,13 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from fnmatch import fnmatchcase
 
-from fakeperf.core.dispatch import Dispatcher
+from fakeperf.abi.memory import Memory
+from fakeperf.core.call import Call
+from fakeperf.core.dispatch import Dispatcher, Entrance
 from fakeperf.core.presets import Preset
 from fakeperf.core.process import Process
-from fakeperf.native.protocol import WORD, Route
+from fakeperf.core.records import Caller
+from fakeperf.native.protocol import WORD
 
 _ENTRY = struct.Struct("<QiiqQ")
 _ENTRIES = 256
@@ -62,22 +65,25 @@ class Answers:
         self._ended: list[_Table] = []
         """Counted once more, for the calls that were under way."""
 
-    def remember(
-        self,
-        process: Process,
-        route: Route,
-        id_: int,
-        arguments: Sequence[int],
-        written: Sequence[tuple[int, bytes]],
-        share: Share,
-    ) -> None:
-        """After a constant function has succeeded."""
-        (output, first, second, *_), name = (*arguments, 0, 0), route.function.name
+    def remembering(self, enter: Entrance, memory: Memory, id_: int, share: Share) -> Entrance:
+        """The entrance of a constant function, which also tells the client of each success."""
+
+        def remember(arguments: Sequence[int], prefetched: dict[int, bytes], caller: Caller) -> int:
+            # Threads can share `memory`, and the lock keeps its notes to this call.
+            with self._dispatcher.lock:
+                if not (result := enter(arguments, prefetched, caller)):
+                    self._add(memory.last_call, id_, arguments, dict(memory.touched), share)
+            return result
+
+        return remember
+
+    def _add(self, call: Call, id_: int, arguments: Sequence[int], written: dict[int, bytes], share: Share) -> None:
+        output, first, second, *_ = (*arguments, 0, 0)
         # Without a table, as when there is no descriptor left, each call is asked as usual.
-        with self._dispatcher.lock, suppress(OSError):
-            if output in dict(written) and not self._must_be_seen(route.surface.name, name):
-                table = self._tables[process] = self._tables.get(process) or _Table(share)
-                table.add(name, id_, first, second, int.from_bytes(dict(written)[output], "little", signed=True))
+        with suppress(OSError):
+            if output in written and not self._must_be_seen(call.surface.name, call.function):
+                table = self._tables[call.process] = self._tables.get(call.process) or _Table(share)
+                table.add(call.function, id_, first, second, int.from_bytes(written[output], "little", signed=True))
 
     def forget(self) -> None:
         """Have every call asked again, since a fault, a listener or another machine must now see it."""

@@ -12,8 +12,8 @@ from fakeperf.core.records import Caller
 from fakeperf.core.surface import Surface
 from fakeperf.native.children import Child
 from fakeperf.native.connection import Connection, RemoteMemory
-from fakeperf.native.emulator import Emulator
-from fakeperf.native.protocol import HELLO, REGION, SIGNED_WORD, WORD, Op, ProtocolError, Router, parse_call
+from fakeperf.native.emulator import Emulator, Route
+from fakeperf.native.protocol import CALL, HELLO, REGION, SIGNED_WORD, WORD, Op, ProtocolError, regions_in
 from fakeperf.native.transport import Identity, Listener
 
 Target = Callable[[Identity], Emulator | None]
@@ -22,11 +22,11 @@ Target = Callable[[Identity], Emulator | None]
 _MODELS = {(model.pointer_size, model.long_size): model for model in (LP64, LLP64, ILP32)}
 _LONGEST_NAME = 256
 _CALL, _RETURN = int(Op.CALL), int(Op.RETURN)
+_unpack_call, _ARGUMENTS_AT = CALL.unpack_from, CALL.size
 
 
 class Conversation:
     _child: Child
-    _router: Router
 
     def __init__(self, connection: Connection, listener: Listener, target: Target) -> None:
         op, body = connection.receive()
@@ -40,8 +40,9 @@ class Conversation:
         self._target = target
         self._sites = listener.sites(self._identity, connection)
         self._memories: dict[Surface, RemoteMemory] = {}
+        self._routes: dict[int, Route] = {}
+        self._last: Call | None = None
         self._python_caller: Caller = None
-        self._last: tuple[Surface, str, RemoteMemory, Caller, int] | None = None
 
     def run(self) -> None:
         try:
@@ -65,17 +66,16 @@ class Conversation:
                 self.emulator = emulator
                 self._child = emulator.children.join(self._identity, self._connection, self._listener)
                 emulator.count_hidden_functions()
-            self._router, self._memories = Router(emulator.surfaces, self._identity.model), {}
+            self._routes, self._memories = {}, {}
         if self._child.ended:
             raise ProtocolError("the client is gone")
         return emulator
 
     def _serve(self, op: int, body: bytes) -> None:
         if op == _CALL:
-            result = self._call(self._current_emulator(), body)
-        elif op == Op.UNWRITABLE and self._last and self.emulator:
-            dispatcher, error = self.emulator.dispatcher, BadPointer(WORD.unpack(body)[0], "write")
-            result = dispatcher.refuse_late(Call(dispatcher, self._child.process, *self._last), error)
+            result = self._call(body)
+        elif op == Op.UNWRITABLE and self.emulator and self._last:
+            result = self.emulator.dispatcher.refuse_late(self._last, BadPointer(WORD.unpack(body)[0], "write"))
         elif op == Op.FORK:
             emulator, result = self._current_emulator(), 0
             with emulator.dispatcher.lock:
@@ -90,26 +90,27 @@ class Conversation:
             raise ProtocolError(f"message {op} is out of turn")
         self._connection.send(_RETURN, SIGNED_WORD.pack(result))
 
-    def _call(self, emulator: Emulator, body: bytes) -> int:
-        process, connection, dispatcher = self._child.process, self._connection, emulator.dispatcher
-        library, return_address, connection.thread, id_, name, process.pid, arguments, fetched = parse_call(body)
+    def _call(self, body: bytes) -> int:
+        connection, emulator = self._connection, self._current_emulator()
+        process = self._child.process
+        library, return_address, connection.thread, id_, name, process.pid, size = _unpack_call(body)
         caller, self._python_caller = self._python_caller or self._sites[return_address], None
-        route = self._router[id_]
-        if route is None:
-            connection.send(Op.PEEK, REGION.pack(name, _LONGEST_NAME))
-            return emulator.refuse_version(process, connection.receive()[1].partition(b"\0")[0], caller)
-        surface, function, codec = route
-        memory = self._memories.get(surface)
-        if memory is None:
-            memory = self._memories[surface] = RemoteMemory(connection, process, surface, self._serve)
+        if not (route := self._routes.get(id_)):
+            # A library of 0 is the Python door of a fork, which has no shim to repeat answers.
+            if not (route := emulator.route(process, id_, self._memory, self._share if library else None)):
+                connection.send(Op.PEEK, REGION.pack(name, _LONGEST_NAME))
+                return emulator.refuse_version(process, connection.receive()[1].partition(b"\0")[0], caller)
+            self._routes[id_] = route
+        unpack, enter, memory = route
         connection.posted = False
-        values = codec.unpack(arguments)
-        result = dispatcher.call(process, surface, function, values, memory, fetched, caller)
-        # A library of 0 is the Python door of a fork, which has no shim to repeat answers.
-        if function.constant and library and not result:
-            emulator.answers.remember(process, route, id_, values, memory.touched, self._share)
-        self._last = (surface, function.name, memory, caller, memory.call_number)
+        result = enter(unpack(body, _ARGUMENTS_AT), regions_in(body, _ARGUMENTS_AT + size), caller)
+        self._last = memory.last_call
         return result
+
+    def _memory(self, surface: Surface) -> RemoteMemory:
+        if surface not in self._memories:
+            self._memories[surface] = RemoteMemory(self._connection, self._child.process, surface, self._serve)
+        return self._memories[surface]
 
     def _share(self, path: bytes) -> None:
         self._connection.send(Op.SHARE, path + b"\0")

@@ -15,9 +15,9 @@ Only Python in a fork of the emulator sends CALLER, the file and line of the nex
 
 import struct
 import zlib
+from collections.abc import Iterable
 from enum import IntEnum
 from functools import cache
-from typing import NamedTuple
 
 from fakeperf.abi.layout import DataModel
 from fakeperf.core.surface import Function, Surface
@@ -46,6 +46,8 @@ class Op(IntEnum):
 HEADER = struct.Struct("<II")
 HELLO = struct.Struct("<QIHH")
 CALL = struct.Struct("<5QII")
+"""The library's address, the return address, the thread, the function's id, its name's address, the pid, and the size
+of the arguments. They follow, and then each REGION with its bytes."""
 REGION = struct.Struct("<QQ")
 WORD = struct.Struct("<Q")
 SIGNED_WORD = struct.Struct("<q")
@@ -54,7 +56,6 @@ MAX_BODY = 1 << 23
 OWN_LINEAGE = 1
 """That of the emulator's own process, and of a fork that its native code made."""
 
-_unpack_call, _CALL_SIZE = CALL.unpack_from, CALL.size
 _unpack_region, _REGION_SIZE = REGION.unpack_from, REGION.size
 
 
@@ -62,28 +63,14 @@ class ProtocolError(Exception):
     """The peer is gone, or is not the shim."""
 
 
-def parse_call(body: bytes) -> tuple[int, int, int, int, int, int, bytes, dict[int, bytes]]:
-    """The fields of CALL up to the pid, the arguments, and fetched memory.
-
-    Those fields are the library's address, the return address, the thread, the function's id and its name's address.
-    """
-    try:
-        library, return_address, thread, id_, name, pid, arguments_size = _unpack_call(body)
-        at = arguments_end = _CALL_SIZE + arguments_size
-        fetched = {}
-        while at < len(body):
-            address, size = _unpack_region(body, at)
-            at += _REGION_SIZE + size
-            fetched[address] = body[at - size : at]
-    except struct.error as error:
-        raise ProtocolError("a call is cut short") from error
-    return library, return_address, thread, id_, name, pid, body[_CALL_SIZE:arguments_end], fetched
-
-
-class Route(NamedTuple):
-    surface: Surface
-    function: Function
-    arguments: struct.Struct
+def regions_in(body: bytes, at: int) -> dict[int, bytes]:
+    """The memory that follows a CALL's arguments, by address."""
+    regions = {}
+    while at < len(body):
+        address, size = _unpack_region(body, at)
+        at += _REGION_SIZE + size
+        regions[address] = body[at - size : at]
+    return regions
 
 
 @cache
@@ -102,17 +89,9 @@ def wire_name(surface: Surface, function: str) -> bytes:
     return f"{surface.name} {function}".encode()
 
 
-class Router(dict[int, Route | None]):
-    """From a wire id to its function; None if these surfaces have no such function."""
-
-    def __init__(self, surfaces: dict[str, Surface], model: DataModel) -> None:
-        self._surfaces = surfaces
-        self._model = model
-
-    def __missing__(self, id_: int) -> Route | None:
-        for surface in self._surfaces.values():
-            function = surface.functions_by_id.get(id_ >> 32)
-            if function and id_ == wire_id(surface, function.name, self._model):
-                found = self[id_] = Route(surface, function, argument_codec(surface, function.name, self._model))
-                return found
-        return None
+def function_with_id(surfaces: Iterable[Surface], id_: int, model: DataModel) -> tuple[Surface, Function] | None:
+    for surface in surfaces:
+        function = surface.functions_by_id.get(id_ >> 32)
+        if function and id_ == wire_id(surface, function.name, model):
+            return surface, function
+    return None

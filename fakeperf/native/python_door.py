@@ -5,6 +5,7 @@ import sys
 import weakref
 from collections.abc import Callable
 from functools import cache
+from types import FrameType
 from typing import Any
 
 from fakeperf import binding
@@ -18,16 +19,18 @@ from fakeperf.native.emulator import Emulator
 from fakeperf.native.exports import Fetch, fetches_of
 from fakeperf.native.protocol import argument_codec, wire_id, wire_name
 
-_OWN_FILES = (binding.__file__, interrupts.__file__)
+_OWN_FILES = frozenset([binding.__file__, interrupts.__file__])
 _STRING_BYTES = 256
 
 
-def python_caller() -> Caller:
-    """The Python line that called C, seen from the function that C called; None on a thread of C's own."""
-    frame = sys._getframe(1).f_back
-    while frame and frame.f_code.co_filename in _OWN_FILES:
+def python_caller(frame: FrameType | None) -> Caller:
+    """The client's line that called C from `frame`; None on a thread of C's own."""
+    while frame:
+        file = frame.f_code.co_filename
+        if file not in _OWN_FILES:
+            return file, frame.f_lineno
         frame = frame.f_back
-    return (frame.f_code.co_filename, frame.f_lineno) if frame else None
+    return None
 
 
 @cache
@@ -47,9 +50,9 @@ class Thunks:
     def address(self, function: str) -> int:
         if function not in self._thunks:
 
-            def forward(*arguments: Any) -> int:
+            def forward(arguments: tuple[Any, ...]) -> int:
                 plain = [bytes(item) if isinstance(item, ctypes.Structure) else item for item in arguments]
-                return self._serve(function, plain, python_caller())
+                return self._serve(function, plain, python_caller(sys._getframe(1)))
 
             failure = self.surface.failure(function, self.surface.fallbacks.internal)
             thunk = prototype(self.surface.abi, function)(interrupts.shielded(forward, failure))
@@ -64,13 +67,12 @@ class Thunks:
         fetched = self._prefetch(packed, _fetches(surface, name))
         if emulator.link:
             return emulator.link.call(surface, name, packed, self._memory, fetched, caller)
-        route = emulator.own_router[wire_id(surface, name, NATIVE)]
-        if route is None:
-            return emulator.refuse_version(emulator.own_process, wire_name(surface, name), caller)
-        process = emulator.own_process
-        return emulator.dispatcher.call(
-            process, route.surface, route.function, arguments, self._memory, fetched, caller
-        )
+        if not (route := emulator.own_routes.get((self, name))):
+            process = emulator.own_process
+            if not (route := emulator.route(process, wire_id(surface, name, NATIVE), lambda _: self._memory)):
+                return emulator.refuse_version(process, wire_name(surface, name), caller)
+            emulator.own_routes[self, name] = route
+        return route[1](arguments, fetched, caller)
 
     def _prefetch(self, packed: bytes, fetches: list[Fetch]) -> dict[int, bytes]:
         """As the shim does, so that the trace has the arguments of a call whose handler never read them."""

@@ -2,7 +2,6 @@
 
 import atexit
 import ctypes
-import threading
 from collections.abc import Callable, Iterable
 from functools import cache, partial
 from typing import Any
@@ -14,10 +13,17 @@ from fakeperf.core.surface import Surface
 from fakeperf.native.emulator import Emulator
 from fakeperf.native.loader import RealLibraryError
 from fakeperf.native.platforms import HOST
-from fakeperf.native.protocol import parse_call, wire_id
+from fakeperf.native.protocol import CALL, wire_id
 from fakeperf.native.python_door import Thunks, python_caller
 
 _NO_MACHINE = 1
+_ARGUMENTS_AT = CALL.size
+_PYTHON_FUNCTIONS = (
+    "PyGILState_GetThisThreadState", "PyGILState_Ensure", "PyGILState_Release", "PyErr_Fetch", "PyErr_Restore",
+    "PyErr_WriteUnraisable", "PyEval_GetFrame", "PyLong_FromVoidPtr", "PyLong_AsLongLong", "PyBytes_FromStringAndSize",
+    "PyDict_New", "PyDict_SetItem", "PyObject_CallFunctionObjArgs", "Py_DecRef",
+)  # fmt: skip
+"""As in `struct python` of python.c, which ends with None."""
 
 
 class ShimHost(ctypes.Structure):
@@ -25,9 +31,9 @@ class ShimHost(ctypes.Structure):
 
     _fields_ = (
         ("forward", ctypes.c_void_p),
-        ("python_thread", ctypes.c_void_p),
+        ("python", ctypes.c_void_p),
         ("socket", ctypes.c_void_p),
-        *((name, ctypes.c_uint64) for name in ("heir", "heartbeat", "starved", "missed")),
+        *((name, ctypes.c_uint64) for name in ("heir", "heartbeat", "starved")),
     )
 
 
@@ -60,7 +66,8 @@ class _Attachment:
         self._count_loads = getattr(runtime, "fakeperf_shim_loads", None)
         runtime.fakeperf_shim_lookup.restype = ctypes.c_size_t
         runtime.fakeperf_shim_lookup.argtypes = [ctypes.c_size_t, ctypes.c_uint64]
-        self.host.python_thread = ctypes.cast(ctypes.pythonapi.PyGILState_GetThisThreadState, ctypes.c_void_p).value
+        functions = [ctypes.cast(ctypes.pythonapi[name], ctypes.c_void_p).value for name in _PYTHON_FUNCTIONS]
+        self.host.python = LocalMemory(int).constant_array("P", [*functions, id(None)])
         # Destructors of C++ statics may call after the interpreter is gone.
         atexit.register(setattr, self.host, "forward", None)
 
@@ -79,7 +86,7 @@ class _Attachment:
         interrupts.watch()
         self.active.append(emulator)
         self.host.socket = LocalMemory(int).constant(address + b"\0")
-        self.host.forward = ctypes.cast(_forward, ctypes.c_void_p).value
+        self.host.forward = id(_forward)
 
     def deactivate(self, emulator: Emulator) -> None:
         self.active.remove(emulator)
@@ -103,31 +110,24 @@ def _memory(library: int, surface: Surface) -> LocalMemory:
     return LocalMemory(partial(attachment.entry_point, library, surface))
 
 
-def _serve_shim(message: Any, size: int) -> int:
-    library, return_address, _, id_, name, _, arguments, fetched = parse_call(message[:size])
-    caller = python_caller() or return_address
+def _serve_shim(given: tuple[Any, ...]) -> int:
+    """python.c says what is given."""
+    function, message, fetched, frame = given
+    caller = python_caller(frame) or CALL.unpack_from(message)[1]
     try:
         emulator = attachment.active[-1]
     except IndexError:
         return _NO_MACHINE
-    route = emulator.own_router[id_]
-    if route is None:
-        return emulator.refuse_version(emulator.own_process, ctypes.string_at(name), caller)
-    surface, function, codec = route
-    memory, process, values = _memory(library, surface), emulator.own_process, codec.unpack(arguments)
-    if not function.constant:
-        return emulator.dispatcher.call(process, surface, function, values, memory, fetched, caller)
-    # Threads share `memory`, and the lock keeps its notes to this call.
-    with emulator.dispatcher.lock:
-        result = emulator.dispatcher.call(process, surface, function, values, memory, fetched, caller)
-        if not result:
-            emulator.answers.remember(process, route, id_, values, memory.touched, attachment.share)
-    return result
+    if not (route := emulator.own_routes.get(function)):
+        library, _, _, id_, name, _, _ = CALL.unpack_from(message)
+        if not (route := emulator.route(emulator.own_process, id_, partial(_memory, library), attachment.share)):
+            return emulator.refuse_version(emulator.own_process, ctypes.string_at(name), caller)
+        emulator.own_routes[function] = route
+    unpack, enter, _ = route
+    return enter(unpack(message, _ARGUMENTS_AT), fetched, caller)
 
 
-_forward = ctypes.CFUNCTYPE(ctypes.c_int64, ctypes.POINTER(ctypes.c_char), ctypes.c_size_t)(
-    interrupts.shielded(_serve_shim, _NO_MACHINE, lambda: setattr(attachment.host, "missed", threading.get_ident()))
-)
+_forward = interrupts.shielded(_serve_shim, _NO_MACHINE)
 
 
 @cache

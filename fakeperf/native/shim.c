@@ -27,15 +27,16 @@ struct connection {
     char inbox[INBOX_BYTES];
 };
 
+#include "python.c"
+
 /* Set by an emulator in this process: same_process.py has the same struct. */
 EXPORT struct {
-    int64_t (*volatile forward)(const char *message, size_t size);
-    void *(*python_thread)(void); /* null in a thread that Python does not know */
+    volatile object forward;      /* the Python function that serves calls */
+    const struct python *python;
     const char *socket;
     uint64_t heir;                /* the lineage of the fork that is about to be made */
     volatile uint64_t heartbeat;  /* moves whenever Python can run */
     volatile uint64_t starved;    /* calls given up because it could not */
-    volatile uint64_t missed;     /* a thread whose forwarded call never began */
 } fakeperf_shim_host;
 #define host fakeperf_shim_host
 
@@ -50,7 +51,7 @@ static size_t read_memory(void *to, uintptr_t from, size_t size);
 static size_t read_ahead(char *to, uintptr_t from, size_t size, int is_string);
 static size_t write_memory(uintptr_t to, const void *from, size_t size);
 static void lock(void), unlock(void);
-static uint64_t this_thread(void), thread_as_python_names_it(void), busy_milliseconds(void);
+static uint64_t this_thread(void), busy_milliseconds(void);
 /* The one that this thread is in a call on, so that a call from a callback nests on it. */
 static struct connection *current_connection(void);
 static void set_current_connection(struct connection *connection);
@@ -241,11 +242,11 @@ int64_t fakeperf_shim_call(const struct function *library, int index, const void
     int saved_errno = errno;
     char message[CALL_BYTES];
     size_t size = describe_call(message, library, index, arguments, arguments_size, return_address);
-    int64_t result = library[index].unavailable, (*forward)(const char *, size_t) = host.forward;
+    int64_t result = library[index].unavailable;
+    object forward = host.forward;
     struct connection *current = current_connection();
-    if (forward && !current && host.python_thread()) {
-        for (result = forward(message, size); host.missed == thread_as_python_names_it(); result = forward(message, size))
-            host.missed = 0;
+    if (forward && !current && host.python->PyGILState_GetThisThreadState()) {
+        result = forward_to_python(host.python, forward, &library[index], message, sizeof(struct call) + arguments_size, size);
     } else if (current) {
         if (transmit(current, CALL, message, size)) converse(current, library, &result);
     } else {

@@ -40,6 +40,10 @@ def source(name: str) -> str:
     return (SOURCES / name).read_text(encoding="utf-8")
 
 
+def runtime_sources(system: str) -> dict[str, str]:
+    return {"system.c": source(f"{system}/system.c"), "shim.c": source("shim.c"), "python.c": source("python.c")}
+
+
 class Toolchain(ABC):
     model: DataModel
     runtime: str

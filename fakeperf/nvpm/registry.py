@@ -1,11 +1,12 @@
 """Spells each handler for the generations that have it, and declares what it needs before it runs."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
 
 from fakeperf.core.call import Answer, Call
 from fakeperf.core.registry import Handler, Kind, Registered, Registry, Site
+from fakeperf.core.surface import Serve
 from fakeperf.nvpm.library import NvpmLibrary
 from fakeperf.nvpm.states import Event
 from fakeperf.nvpm.tables import FLAT, TABLE
@@ -13,8 +14,8 @@ from fakeperf.nvpm.tables import FLAT, TABLE
 REGISTRIES = {generation: Registry(spell=lambda name: [f"NVPM{name}"] if name else []) for generation in (FLAT, TABLE)}
 
 
-def _checked(handler: Handler, site: Site, *, init: bool, context: bool) -> Handler:
-    def serve(library: NvpmLibrary, call: Call, *arguments: Any) -> int | None:
+def _checked(handler: Handler, site: Site, *, init: bool, context: bool) -> Serve:
+    def serve(library: NvpmLibrary, call: Call, arguments: Sequence[Any]) -> int | None:
         try:
             if init:
                 library.fire(call, Event.USE)

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from fakeperf.abi.layout import LP64
 from fakeperf.machine.apis import surfaces
 from fakeperf.model.settings import Settings
-from fakeperf.native.protocol import CALL, HEADER, HELLO, REGION, Op, parse_call, wire_id
+from fakeperf.native.protocol import CALL, HEADER, HELLO, REGION, Op, regions_in, wire_id
 from tests.native.children import output
 from tests.support import only_linux
 
@@ -29,8 +29,8 @@ MESSAGES = st.tuples(st.just(Op.CALL), CALLS) | st.tuples(st.integers(0, 18), st
 
 @settings(derandomize=True, deadline=None)
 @given(IDS, st.binary(max_size=30), REGIONS)
-def test_a_call_parses_to_its_parts(id_, arguments, regions):
-    assert parse_call(call_body(id_, arguments, regions)) == (1, 2, 3, id_, 4, 5, arguments, regions)
+def test_the_memory_that_comes_with_a_call_is_found(id_, arguments, regions):
+    assert regions_in(call_body(id_, arguments, regions), CALL.size + len(arguments)) == regions
 
 
 @only_linux("Unix sockets")

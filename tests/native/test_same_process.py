@@ -9,7 +9,7 @@ from fakeperf import Binding, Machine
 from fakeperf.binding import text
 from fakeperf.nvpw import client
 from fakeperf.nvpw.tables import nvpw_abi
-from tests.support import NVPW_NAME, only_linux, rules, status
+from tests.support import NVPW_NAME, native, only_linux, rules, status
 
 
 def drop_in():
@@ -62,6 +62,15 @@ def test_a_violation_has_its_python_caller(machine, door):
         __file__,
         test_a_violation_has_its_python_caller.__code__.co_firstlineno + 2,
     )
+
+
+def test_a_destructor_can_call_while_an_exception_is_on_its_way(machine):
+    gpa = ctypes.CDLL(native("libGPUPerfAPIVK.so"))
+    new_capsule = ctypes.PYFUNCTYPE(ctypes.py_object, *[ctypes.c_void_p] * 3)(("PyCapsule_New", ctypes.pythonapi))
+    gpa.GpaInitialize(0)
+    with pytest.raises(ZeroDivisionError):
+        print(new_capsule(1, None, gpa.GpaDestroy), 1 / 0)
+    assert [(call.function, call.status) for call in machine.trace[1:]] == [("GpaDestroy", "kGpaStatusOk")]
 
 
 def test_eight_threads(machine, nv):

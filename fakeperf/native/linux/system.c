@@ -63,7 +63,6 @@ static void unlock(void) { pthread_mutex_unlock(&mutex); }
 static struct connection *current_connection(void) { return in_call; }
 static void set_current_connection(struct connection *connection) { in_call = connection; }
 static uint64_t this_thread(void) { return thread_id ? thread_id : (thread_id = syscall(SYS_gettid)); }
-static uint64_t thread_as_python_names_it(void) { return (uintptr_t)pthread_self(); }
 static uint64_t busy_milliseconds(void) { return clock() / (CLOCKS_PER_SEC / 1000); }
 
 /* ---- Answers that never change, in a table that the emulator fills. answers.py describes it. */

@@ -13,7 +13,7 @@ from pathlib import Path
 from fakeperf.abi.layout import NATIVE, DataModel
 from fakeperf.native.cache import BuildError
 from fakeperf.native.exports import c_string
-from fakeperf.native.toolchain import Toolchain, source, zig
+from fakeperf.native.toolchain import Toolchain, runtime_sources, source, zig
 
 AUDITOR = "libfakeperf_audit.so"
 _CODE = ("-fPIC", "-fvisibility=hidden")
@@ -56,8 +56,7 @@ class LinuxToolchain(Toolchain):
         return False
 
     def build_runtime(self) -> Path:
-        sources = {"system.c": source("linux/system.c"), "shim.c": source("shim.c")}
-        return self._library(self.runtime, sources, "system.c", "-O2", "-pthread", "-ldl")
+        return self._library(self.runtime, runtime_sources("linux"), "system.c", "-O2", "-pthread", "-ldl")
 
     def build_stubs(self, stubs: str) -> Path:
         return self.compile("stubs.o", {"stubs.c": stubs}, ["-c", *_CODE, "stubs.c"])

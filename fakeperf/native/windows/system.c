@@ -50,7 +50,6 @@ static void unlock(void) { ReleaseSRWLockExclusive(&mutex); }
 static struct connection *current_connection(void) { return TlsGetValue(in_call); }
 static void set_current_connection(struct connection *connection) { TlsSetValue(in_call, connection); }
 static uint64_t this_thread(void) { return GetCurrentThreadId(); }
-static uint64_t thread_as_python_names_it(void) { return GetCurrentThreadId(); }
 static uint64_t ticks(FILETIME time) { return (uint64_t)time.dwHighDateTime << 32 | time.dwLowDateTime; }
 
 static uint64_t busy_milliseconds(void) {

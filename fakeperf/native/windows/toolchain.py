@@ -8,7 +8,7 @@ from pathlib import Path
 
 from fakeperf.abi.layout import LLP64
 from fakeperf.native.cache import BuildError
-from fakeperf.native.toolchain import Toolchain, source, zig
+from fakeperf.native.toolchain import Toolchain, runtime_sources, source, zig
 
 _CHOSEN = "FAKEPERF_WINDOWS_CC"
 _MINGW = "x86_64-w64-mingw32"
@@ -41,8 +41,7 @@ class WindowsToolchain(Toolchain):
         )
 
     def build_runtime(self) -> Path:
-        sources = {"system.c": source("windows/system.c"), "shim.c": source("shim.c")}
-        return self.compile(self.runtime, sources, ["-shared", "system.c", "-O2", "-lws2_32"])
+        return self.compile(self.runtime, runtime_sources("windows"), ["-shared", "system.c", "-O2", "-lws2_32"])
 
     def build_stubs(self, stubs: str) -> Path:
         return self.compile("stubs.o", {"stubs.c": stubs + source("windows/bridge.c")}, ["-c", "stubs.c"])

@@ -1,6 +1,6 @@
 """NVIDIA's calling convention: each function takes one struct that begins with structSize and pPriv."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import cache, partial
 from operator import itemgetter
 from typing import TYPE_CHECKING, Any
@@ -11,6 +11,7 @@ from fakeperf.abi.table import Abi
 from fakeperf.core.call import Answer, Call
 from fakeperf.core.registry import Handler, Kind, Site
 from fakeperf.core.rules import ERROR, HANDLE_NULL, MEASURED, Rule
+from fakeperf.core.surface import Serve
 from fakeperf.nvidia import rules
 
 INEXACT_SIZE = Rule(
@@ -31,7 +32,7 @@ class Params(list[Any]):
     only another struct of the same handler has. Any other name is an AttributeError, and so a bug in fakeperf.
     """
 
-    __slots__ = ()
+    __slots__ = ("is_assigned",)
 
     if TYPE_CHECKING:
 
@@ -41,7 +42,7 @@ class Params(list[Any]):
 
 def _field(index: int) -> property:
     def assign(params: Params, value: Any) -> None:
-        params[index] = value
+        params[index], params.is_assigned = value, True
 
     return property(itemgetter(index), assign)
 
@@ -169,7 +170,7 @@ def _write_back(memory: Memory, form: _Form, address: int, covered: int, old: tu
         memory.write(address + offset, data)
 
 
-def _with_params(handler: Handler, site: Site, *, check: _HeaderCheck) -> Handler:
+def _with_params(handler: Handler, site: Site, *, check: _HeaderCheck) -> Serve:
     """Decodes the function's struct for `handler`, and writes back its changes even on failure."""
     forms: dict[DataModel, _Form] = {}
     is_exact = check is _exact_size
@@ -181,8 +182,8 @@ def _with_params(handler: Handler, site: Site, *, check: _HeaderCheck) -> Handle
         name, *siblings = (every.signature(function).arguments[0].type.removesuffix("*") for function in served)
         return forms.setdefault(model, _form(site.abi, name, model, tuple(siblings)))
 
-    def run(library: Any, call: Call, address: int) -> int | None:
-        memory = call.memory
+    def run(library: Any, call: Call, arguments: Sequence[Any]) -> int | None:
+        memory, address = call.memory, arguments[0]
         form = forms.get(memory.model) or form_for(memory.model)
         covered, data = form.end, memory.prefetched.get(address, b"")
         # The usual call brings the newest struct along, with a clean header.
@@ -190,10 +191,11 @@ def _with_params(handler: Handler, site: Site, *, check: _HeaderCheck) -> Handle
         if not usual or (is_exact and covered not in form.known_sizes):
             values, covered = _read(call, form, address, check)
         params = form.params(values)
+        params.is_assigned = False
         try:
             return handler(library, call, params)
         finally:
-            if tuple(params) != values:
+            if params.is_assigned:
                 _write_back(memory, form, address, covered, values, params)
 
     return run
