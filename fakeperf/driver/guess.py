@@ -33,6 +33,8 @@ class Reading(NamedTuple):
     """What a pass ran."""
 
     ranges: Recording
+    pushes: Pushes
+    """Those of the ranges. A pass that only replays the last has the very same, which spares working on them again."""
     guess: Guess = Guess()
     spent: Sequence[Take] = ()
     """The takes that ran, or that were frames before these."""
@@ -49,6 +51,8 @@ class Reading(NamedTuple):
 class _LastPass(NamedTuple):
     guess: Guess
     pushes: Pushes
+    replayable: Recording | None
+    """Its ranges, if they all came from the guess."""
     gaps: frozenset[int]
     gpu_index: int
     session_began: int
@@ -93,7 +97,7 @@ class GuessedWork:
             guesses = [self._of_earlier_session(queue, alone=not wrappers and stream.empty)]
         around = timed(as_recorded(wrappers), stream)
         guesses = [guess._replace(runs=wrapped(guess.runs, around)) for guess in guesses]
-        guess, ranges = _choose(guesses, stream, last.pushes if last else None)
+        guess, ranges, pushes = _choose(guesses, stream, last)
 
         disputed = contested or any(other and other.guess.doubt == _SHARED for other in others.values())
         starved = disputed and not _has_content(guess)
@@ -101,7 +105,7 @@ class GuessedWork:
             guess = guess._replace(doubt=_SHARED, certain=False)
         elif not (guess.doubt or rivals) and any(_may_be_static(take, queue) for take in stale):
             guess = guess._replace(doubt=_LEFT_OUT)
-        return Reading(ranges, guess, [*set(takes).difference(stale)], stale, contested)
+        return Reading(ranges, pushes, guess, [*set(takes).difference(stale)], stale, contested)
 
     def commit(self, queue: Queue, stream: Stream, reading: Reading) -> None:
         guess = reading.guess
@@ -112,8 +116,9 @@ class GuessedWork:
         for run in guess.runs:
             run.take.home = None if reading.may_be_anothers else queue.id
         self._contested = {take for take in (*self._contested, *reading.contested) if take in self._buffers.waiting}
-        pushes, gaps = reading.ranges.pushes(), frozenset(run.gap for run in guess.runs)
-        self._last[queue.id] = _LastPass(guess, pushes, gaps, queue.seat.gpu.index, queue.began, stream.began)
+        replayable, gaps = reading.ranges if stream.untouched else None, frozenset(run.gap for run in guess.runs)
+        gpu = queue.seat.gpu.index
+        self._last[queue.id] = _LastPass(guess, reading.pushes, replayable, gaps, gpu, queue.began, stream.began)
 
     def _last_in_session(self, queue: Queue) -> _LastPass | None:
         last = self._last.get(queue.id)
@@ -179,13 +184,22 @@ def _may_be_static(take: Take, queue: Queue) -> bool:
     return first_passed_over == queue.began and take.laps == 1 and take.lap.has_whole_range
 
 
-def _choose(guesses: list[Guess], stream: Stream, last_pass: Pushes | None) -> tuple[Guess, Recording]:
+def _choose(guesses: list[Guess], stream: Stream, last: _LastPass | None) -> tuple[Guess, Recording, Pushes]:
     """The first guess that balances and is like the last pass, else the first that balances, else the first."""
     reordered = (Guess(nested(guess.runs), _REORDERED, certain=False) for guess in guesses)
     tried = []
     for guess in (*guesses, *reordered):
-        ranges = stream.filled((run.gap, run.ranges) for run in guess.runs)
-        if ranges.balanced and last_pass in (None, ranges.pushes()):
-            return guess, ranges
-        tried.append((guess, ranges))
-    return next((pair for pair in tried if pair[1].balanced), tried[0])
+        if last and last.replayable and stream.untouched and _recordings(guess) == _recordings(last.guess):
+            ranges, pushes = last.replayable, last.pushes
+        else:
+            ranges = stream.filled((run.gap, run.ranges) for run in guess.runs)
+            pushes = ranges.pushes()
+        if ranges.balanced and (not last or pushes is last.pushes or pushes == last.pushes):
+            return guess, ranges, pushes
+        tried.append((guess, ranges, pushes))
+    return next((choice for choice in tried if choice[1].balanced), tried[0])
+
+
+def _recordings(guess: Guess) -> list[Recording]:
+    """None of them changes once it has run."""
+    return [run.ranges for run in guess.runs]

@@ -61,6 +61,11 @@ class Stream:
     def empty(self) -> bool:
         return not any(piece.pushes() for piece in self._pieces)
 
+    @property
+    def untouched(self) -> bool:
+        """Whether it has had no push and no pop."""
+        return not self.gaps and self.tail.balanced and not self.tail.has_whole_range
+
     def run(self, step: Mark | Tally) -> None:
         if not isinstance(step, Mark):
             if self.tail.open:

@@ -134,7 +134,7 @@ class Queues:
         if guessed := self._sources.guessed:
             reading = guessed.read(queue, queue.stream, self._rivals(queue), mid_round=mid_round)
         else:
-            reading = Reading(queue.stream.filled())
+            reading = Reading(ranges := queue.stream.filled(), ranges.pushes())
         return reading._replace(tallies=queue.stream.tallies) if queue.strays and not reading.guess.runs else reading
 
     def end_pass(self, call: Call, queue: Queue, reading: Reading) -> None:

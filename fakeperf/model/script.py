@@ -1,6 +1,7 @@
 """What a test has declared and caused. Each test gets a script of its own, which is dropped whole at its end."""
 
 from collections.abc import Iterator, Sequence
+from operator import is_
 from typing import TYPE_CHECKING, NamedTuple
 
 from fakeperf.core.faults import Faults
@@ -40,6 +41,7 @@ class Script:
         """For each range and GPU, the pass that held it last, from which expected values learn what it holds."""
         self.samples: dict[str, Sample] = dict(outer.samples) if outer else {}
         """The latest, by name, for their expected values."""
+        self._noted: tuple[object, ...] = ()
         if outer:
             self.faults.statuses += outer.faults.statuses
             self.faults.presets += outer.faults.presets
@@ -47,9 +49,15 @@ class Script:
     def note_pass(
         self, gpu: Gpu, pushes: Pushes, launches: "Launches | None" = None, tallies: Tallies | None = None
     ) -> None:
+        # A pass that replays the last adds nothing.
+        noted = (gpu, pushes, launches, tallies)
+        if self._noted and all(map(is_, noted, self._noted)):
+            return
+        self._noted = noted
         for path in pushes:
-            on_others = {at: one for at, one in self.last_passes.get(spell(path), {}).items() if at != gpu.index}
-            self.last_passes[spell(path)] = on_others | {gpu.index: Pass(path, pushes, launches, tallies)}
+            passes = self.last_passes.get(name := spell(path), {})
+            on_others = {at: one for at, one in passes.items() if at != gpu.index} if passes else {}
+            self.last_passes[name] = {**on_others, gpu.index: Pass(path, pushes, launches, tallies)}
 
     def note_sample(self, sample: Sample) -> None:
         self.samples.pop(name := sample_name(sample.number), None)

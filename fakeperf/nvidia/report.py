@@ -7,8 +7,8 @@ from fakeperf.core.errors import SettingError, unknown
 from fakeperf.driver.ranges import sample_name
 from fakeperf.nvidia.catalog import PLACEHOLDER, Catalogs, Metrics, Request
 from fakeperf.nvidia.images import Availability, Config, CounterData, Kind, Mode, Prefix
-from fakeperf.nvidia.images.counter_data import Rows
 from fakeperf.nvidia.images.header import Buffer, damaged, parse_header
+from fakeperf.nvidia.images.shape import Rows
 from fakeperf.nvidia.stored import range_of
 
 _DESCRIBED = {described.KIND: described for described in (Config, Prefix, Availability)}

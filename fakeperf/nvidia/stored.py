@@ -1,6 +1,6 @@
 """Between a counter data image and the values in it."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection
 from dataclasses import replace
 
 import numpy as np
@@ -9,7 +9,7 @@ from fakeperf.core.call import Call
 from fakeperf.nvidia import format_1, rules
 from fakeperf.nvidia.catalog import Metrics
 from fakeperf.nvidia.images import CounterData, ImageShape
-from fakeperf.nvidia.images.counter_data import EVERY_PASS, Rows
+from fakeperf.nvidia.images.shape import EVERY_PASS, Rows
 from fakeperf.nvidia.state import Nvidia
 from fakeperf.nvidia.values.columns import ColumnValues, columns_of
 from fakeperf.nvidia.values.formulas import Range, Readings
@@ -51,12 +51,11 @@ def require_writable(call: Call, image: CounterData) -> None:
         raise call.refuse(rules.IMAGE_WRONG_KIND, call.surface.fallbacks.bad_argument, message)
 
 
-def collected(shape: ImageShape, raws: Collection[str], values: ColumnValues, sheet_rows: Sequence[int]) -> Rows:
-    """Rows that hold one collection of those of the raw counters that the image has."""
-    assert shape.values is not None
-    rows = np.zeros(len(sheet_rows), shape.row_type)
+def collected(shape: ImageShape, raws: Collection[str], values: ColumnValues) -> Rows:
+    """For each row of the values, one collection of those of the raw counters that the image has."""
+    rows = np.zeros(len(values.sheet.rows), shape.row_type)
     if shared := [raw for raw in raws if raw in shape.columns]:
         rows["counts"][:, [shape.columns[raw] for raw in (*shared, EVERY_PASS)]] = 1
-        names = [name for raw in (*shared, EVERY_PASS) for name in shape.values.get(raw, ())]
-        rows["values"][:, [shape.value_columns[name] for name in names]] = values.table(names)[sheet_rows]
+        names = shape.names_of((*shared, EVERY_PASS))
+        rows["values"][:, [shape.value_columns[name] for name in names]] = values.table(names)
     return rows

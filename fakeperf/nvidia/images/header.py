@@ -47,6 +47,7 @@ class Header(NamedTuple):
     chip: str
     description_size: int
     description_crc: int
+    data: bytes
 
 
 def seal(kind: Kind, chip: str, description: bytes) -> bytes:
@@ -70,7 +71,9 @@ def parse_header(data: bytes, expected: Kind | None) -> Header:
         raise BadImage(rules.IMAGE_DAMAGED, f"a {wanted} whose header was overwritten")
     if expected not in (None, kind):
         raise BadImage(rules.IMAGE_WRONG_KIND, f"a {Kind(kind)} in place of a {expected}")
-    return Header(version, Kind(kind), chip.rstrip(b"\0").decode(errors="replace"), size, description_crc)
+    return Header(
+        version, Kind(kind), chip.rstrip(b"\0").decode(errors="replace"), size, description_crc, data[: HEADER.size]
+    )
 
 
 def read_header(buffer: Buffer, address: int, size: int | None, expected: Kind | None) -> Header:

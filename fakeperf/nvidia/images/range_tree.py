@@ -10,14 +10,19 @@ class RangeTree:
         self.nodes: list[tuple[int, bytes]] = []
         self.range_nodes: list[int] = []
         """The node of each range, by range index."""
+        self.rows_by_level: dict[int, list[int]] = {}
+        self.records = bytearray()
+        """The nodes as the image has them."""
+        self._levels = {-1: 0}
         self._max_nodes = max_nodes
-        self._max_ranges = max_ranges
+        self.max_ranges = max_ranges
         self.longest_name = max(name_length - 1, 0)
         self._children: dict[tuple[int, bytes], int] = {}
         self._rows: dict[int, int] = {}
 
     def append_node(self, parent: int, name: bytes) -> int:
         self._children.setdefault((parent, name), len(self.nodes))
+        self._levels[len(self.nodes)] = self._levels[parent] + 1
         self.nodes.append((parent, name))
         return len(self.nodes) - 1
 
@@ -39,8 +44,9 @@ class RangeTree:
 
     def row(self, node: int) -> int | None:
         """The range index of a node, given out if need be; None if there is no room."""
-        if node not in self._rows and len(self.range_nodes) < self._max_ranges:
-            self._rows[node] = len(self.range_nodes)
+        if node not in self._rows and len(self.range_nodes) < self.max_ranges:
+            self._rows[node] = row = len(self.range_nodes)
+            self.rows_by_level.setdefault(self._levels[node], []).append(row)
             self.range_nodes.append(node)
         return self._rows.get(node)
 

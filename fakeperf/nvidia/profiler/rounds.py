@@ -46,7 +46,7 @@ class Rounds:
         first = max(first_level, 1)
         self.levels = range(first, first + max(levels, 1))
         self.start = self.position = Position(0, first)
-        self._first_pass: tuple[Position, Pushes, Reading] | None = None
+        self._first_pass: tuple[Position, Reading] | None = None
         self._doubt = ""
         self._all_in_doubt = True
 
@@ -74,13 +74,12 @@ class Rounds:
         same = plan._replace(asked=self._plan.asked, config_address=self.config_address) == self._plan
         return self.under_way and plan.resumable and same and plan.asked == self.position
 
-    def finish_pass(self, call: Call, pushes: Pushes, reading: Reading) -> bool:
+    def finish_pass(self, call: Call, reading: Reading) -> bool:
         """Move on to the next pass. True if that ended the round."""
-        profiled = {path: count for path, count in pushes.items() if len(path) in self.levels}
-        self._first_pass, guess = self._first_pass or (self.position, profiled, reading), reading.guess
-        position, earlier, first = self._first_pass
-        if profiled != earlier:
-            message = self._difference(profiled, position, earlier)
+        self._first_pass, guess = self._first_pass or (self.position, reading), reading.guess
+        position, first = self._first_pass
+        if reading.pushes is not first.pushes and (now := self._profiled(reading)) != (then := self._profiled(first)):
+            message = self._difference(now, position, then)
             call.flag(rules.RANGES_DIFFER, message, guess=caveat(guess, first.guess))
         elif first.tallies is not None and reading.tallies is not None:
             compare_passes(call, first.tallies, reading.tallies)
@@ -100,6 +99,9 @@ class Rounds:
         if self._doubt:
             call.flag(GUESSED, f"has values that rest on a guess: {self._doubt}")
         self._doubt, self._all_in_doubt = "", True
+
+    def _profiled(self, reading: Reading) -> Pushes:
+        return {path: count for path, count in reading.pushes.items() if len(path) in self.levels}
 
     def _difference(self, now: Pushes, earlier_position: Position, earlier: Pushes) -> str:
         path = next(path for path in (*earlier, *now) if now.get(path) != earlier.get(path))

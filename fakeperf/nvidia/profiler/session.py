@@ -21,10 +21,10 @@ from fakeperf.nvidia.catalog import Family
 from fakeperf.nvidia.dialect import Dialect, Refusal
 from fakeperf.nvidia.images import CounterData, Mode, open_counter_data
 from fakeperf.nvidia.profiler import rules
-from fakeperf.nvidia.profiler.decode import decode_pass
+from fakeperf.nvidia.profiler.decode import Decoder
 from fakeperf.nvidia.profiler.rounds import Plan, Position, Rounds, caveat
 from fakeperf.nvidia.profiler.states import RANGE_PROFILER, Event, State
-from fakeperf.nvidia.profiler.trace_buffer import EndedPass, Room, keep_ranges
+from fakeperf.nvidia.profiler.trace_buffer import EndedPass, Room, Trace
 from fakeperf.nvidia.state import Nvidia
 from fakeperf.nvidia.values.columns import ColumnValues, meters_shown
 from fakeperf.nvidia.values.meters import NvpwMeters, meters_of
@@ -64,7 +64,8 @@ class RangeProfiler(StateMachine[State, Event]):
         self._launches: dict[RangePath, list[Ran]] | None = None
         """Those of the latest pass, where launches are seen."""
         self._ever_configured = False
-        self._decoded: dict[tuple[int, int], set[str]] = {}
+        self._trace = Trace({})
+        self._decoder = Decoder()
 
     @property
     def in_session(self) -> bool:
@@ -156,11 +157,7 @@ class RangeProfiler(StateMachine[State, Event]):
         rounds, computer, gpu = self._rounds, self._nvidia.computer, self.seat.gpu
         assert rounds is not None
         reading = self._queues.read_pass(self.queue, mid_round=rounds.under_way)
-        position, pushes, chip = (
-            rounds.position,
-            reading.ranges.pushes(),
-            self._nvidia.chip_of(gpu, rounds.config.catalog),
-        )
+        position, pushes, chip = rounds.position, reading.pushes, self._nvidia.chip_of(gpu, rounds.config.catalog)
         call.detail = f"pass {position.pass_index}, level {position.level}"
         suited = (rounds.config.chip, rounds.config.family) == (chip.name, self._family)
         counters = rounds.config.passes[position.pass_index] if suited else ()
@@ -179,22 +176,13 @@ class RangeProfiler(StateMachine[State, Event]):
             warn_of_made_up_work(call, computer.workload.glance(gpu), reading.tallies)
         _check_balance(call, reading, position)
         resumed, unsure = position != rounds.start and not rounds.under_way, caveat(reading.guess)
-        ends_round = rounds.finish_pass(call, pushes, reading)
-        kept = keep_ranges(call, gpu, self.room, pushes, position.level, unsure)
+        ends_round = rounds.finish_pass(call, reading)
+        self._trace = self._trace if self._trace.pushes is pushes else Trace(pushes)
+        kept = self._trace.keep(call, gpu, self.room, position.level, unsure)
         if ends_round:
             computer.workload.end_round(gpu, pushes)
-        self.undecoded.append(
-            EndedPass(
-                position,
-                rounds.config_address,
-                ends_round,
-                resumed,
-                kept,
-                counters,
-                values,
-                unsure,
-            )
-        )
+        ended = EndedPass(position, rounds.config_address, ends_round, resumed, kept, counters, values, unsure)
+        self.undecoded.append(ended)
         return Progress(rounds.position, ends_round)
 
     def _values_of(self, moment: Moment, meters: NvpwMeters, pushes: Pushes, tallies: Tallies | None) -> ColumnValues:
@@ -217,10 +205,7 @@ class RangeProfiler(StateMachine[State, Event]):
         self._need_gpu(call)
         if not self.accepts(call, image):
             raise Answer(self._dialect[Refusal.WRONG_IMAGE])
-        ended = self.undecoded[0]
-        own = self._decoded.setdefault((image.address, ended.position.level), set())
-        decode_pass(call, image, ended, own, self.image_full)
-        own.update(ended.counters)
+        self._decoder.decode(call, image, self.undecoded[0], self.image_full)
         return self.undecoded.popleft()
 
     def decode_all(self, call: Call, address: int, size: int) -> None:

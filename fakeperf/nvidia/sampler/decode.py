@@ -9,7 +9,7 @@ from fakeperf.core.call import Call
 from fakeperf.model.script import Sample
 from fakeperf.nvidia.catalog import PLACEHOLDER, Family
 from fakeperf.nvidia.images import CounterData, GpuFacts, ImageShape, Mode
-from fakeperf.nvidia.images.counter_data import EVERY_PASS, Rows
+from fakeperf.nvidia.images.shape import EVERY_PASS, Rows
 from fakeperf.nvidia.sampler import rules
 from fakeperf.nvidia.sampler.record_buffer import Run, count, window
 from fakeperf.nvidia.sampler.session import Sampler
@@ -116,4 +116,4 @@ def _measured(nvidia: Nvidia, sampler: Sampler, shape: ImageShape, samples: list
     sheet = sheet_of_samples(moment, meters, lengths, overlaps if is_seen else None)
     sheet.check()
     sheet.mark_used(meters_shown(meters, sampler.counters))
-    return collected(shape, sampler.counters, ColumnValues(meters, sheet), range(len(samples)))
+    return collected(shape, sampler.counters, ColumnValues(meters, sheet))

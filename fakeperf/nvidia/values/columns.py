@@ -9,10 +9,11 @@ from collections.abc import Collection, Iterable, Iterator
 from functools import lru_cache
 
 import numpy as np
+from numpy.typing import NDArray
 
 from fakeperf.core.lifetimes import Shared
 from fakeperf.nvidia.catalog import Metrics, MetricType
-from fakeperf.nvidia.images.counter_data import EVERY_PASS
+from fakeperf.nvidia.images.shape import EVERY_PASS
 from fakeperf.nvidia.names.clocks import ACTIVE, ELAPSED
 from fakeperf.nvidia.values.gauges import own_raws, unit_of
 from fakeperf.nvidia.values.meters import COUNTER, RATIO, THROUGHPUT, TIME, NvpwMeters
@@ -26,6 +27,8 @@ TOP, BOTTOM = ":top", ":bottom"
 STATED = "="
 """Before a full name: what was measured or pinned for just that name, or else UNSTATED."""
 UNSTATED = -np.inf
+_REMEMBERED_VALUES = 1 << 18
+"""Past this, the columns of other passes are worked out again in the next round."""
 
 Columns = dict[str, tuple[str, ...]]
 """The names of the values that are written with each raw counter."""
@@ -105,11 +108,14 @@ class ColumnValues(Shared):
         self.sheet = sheet
         self._columns: dict[str, Values] = {}
 
-    def table(self, columns: Collection[str]) -> Values:
+    def table(self, columns: Collection[str], rows: NDArray[np.intp] | None = None) -> Values:
         """By row and column."""
+        if len(self._columns) * len(self.sheet.rows) > _REMEMBERED_VALUES:
+            self._columns = {name: self._columns[name] for name in columns if name in self._columns}
         with np.errstate(all="ignore"):
             self._columns |= {name: self._worked_out(name) for name in columns if name not in self._columns}
-        return np.array([self._columns[name] for name in columns]).reshape(len(columns), len(self.sheet.rows)).T
+        chosen = [self._columns[name] if rows is None else self._columns[name][rows] for name in columns]
+        return np.array(chosen).reshape(len(columns), len(self.sheet.rows if rows is None else rows)).T
 
     def _worked_out(self, column: str) -> Values:
         name, _, part = column.removeprefix(STATED).partition(":")

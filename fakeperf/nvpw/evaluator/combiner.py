@@ -12,7 +12,7 @@ from fakeperf.nvidia import format_1
 from fakeperf.nvidia import rules as shared_rules
 from fakeperf.nvidia.evaluator.evaluation import has_range
 from fakeperf.nvidia.images import CounterData, ImageShape, Mode, open_counter_data
-from fakeperf.nvidia.images.counter_data import EVERY_PASS
+from fakeperf.nvidia.images.shape import EVERY_PASS
 from fakeperf.nvidia.profiler.rules import IMAGE_FULL, NAME_TRUNCATED, NO_SUCH_RANGE
 from fakeperf.nvidia.stored import metrics_of, range_of, require_writable
 from fakeperf.nvidia.structs.params import OLDER_PARAMS, Params
