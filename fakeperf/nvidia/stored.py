@@ -13,7 +13,7 @@ from fakeperf.nvidia.images.shape import EVERY_PASS, Rows
 from fakeperf.nvidia.state import Nvidia
 from fakeperf.nvidia.values.columns import ColumnValues, columns_of
 from fakeperf.nvidia.values.formulas import Range, Readings
-from fakeperf.nvidia.values.gauges import gauges_of
+from fakeperf.nvidia.values.gauges import Gauges, gauges_of
 from fakeperf.nvidia.values.hardware import Hardware
 
 
@@ -32,17 +32,17 @@ def with_columns(call: Call, shape: ImageShape, *, measured: bool = True) -> Ima
 
 
 def range_of(metrics: Metrics, image: CounterData, row: np.void) -> Range:
-    shape, hardware = image.shape, Hardware.of(image.gpu)
+    return range_with(gauges_of(metrics, Hardware.of(image.gpu)), image.shape, row)
+
+
+def range_with(gauges: Gauges, shape: ImageShape, row: np.void) -> Range:
     if shape.values is None:
-        return format_1.migrated(metrics, hardware, shape.counters, row)
+        return format_1.migrated(gauges.metrics, gauges.hardware, shape.counters, row)
     counts = row["counts"]
     with np.errstate(all="ignore"):
         means = row["values"] / np.where(counts > 0, counts, np.nan)[shape.carriers]
     values = dict(zip(shape.value_columns, means.tolist(), strict=True))
-    return Range(
-        gauges_of(metrics, hardware),
-        Readings(dict(zip(shape.columns, counts.tolist(), strict=True)), shape.counters, values),
-    )
+    return Range(gauges, Readings(dict(zip(shape.columns, counts.tolist(), strict=True)), shape.counters, values))
 
 
 def require_writable(call: Call, image: CounterData) -> None:

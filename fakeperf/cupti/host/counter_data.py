@@ -57,5 +57,5 @@ def evaluate(cupti: Cupti, call: Call, p: Params) -> None:
     requests = requests_for(call, host.chip, host.family, names, Result.INVALID_METRIC_NAME)
     image = _open(call, p, Result.INVALID_PARAMETER)
     host.check_image(call, image)
-    values = host.evaluate(call, host.select(call, image, p.rangeIndex), [(one, False) for one in requests])
+    values = host.evaluate(call, host.select(call, image, p.rangeIndex), requests)
     call.memory.write_array(p.pMetricValues, "d", values)

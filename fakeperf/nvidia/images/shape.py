@@ -88,19 +88,19 @@ class ImageShape(Described, Shared):
     @cached_property
     def value_columns(self) -> Mapping[str, int]:
         """The place of each name in a row's `values`."""
-        return {name: column for column, name in enumerate(self._carrier_of)}
+        return {name: column for column, name in enumerate(self.carrier_of)}
 
     @cached_property
     def carriers(self) -> NDArray[np.intp]:
         """For each of a row's `values`, the place of its raw counter in `counts`."""
-        return np.array([self.columns[raw] for raw in self._carrier_of.values()], np.intp)
+        return np.array([self.columns[raw] for raw in self.carrier_of.values()], np.intp)
 
     def names_of(self, raws: Iterable[str]) -> list[str]:
         """The values that are written with these raw counters."""
         return [name for raw in raws for name in (self.values or {}).get(raw, ())]
 
     @cached_property
-    def _carrier_of(self) -> Mapping[str, str]:
+    def carrier_of(self) -> Mapping[str, str]:
         return {name: raw for raw, names in (self.values or {}).items() for name in names}
 
     @cached_property
@@ -115,6 +115,10 @@ class ImageShape(Described, Shared):
         return np.dtype(
             [*head, ("values", "<f8", (len(self.carriers),)), ("counts", "<u4", (len(self.columns),))], align=True
         )
+
+    def offset_of(self, field: str) -> int:
+        assert self.row_type.fields
+        return self.row_type.fields[field][1]
 
     @cached_property
     def node_size(self) -> int:

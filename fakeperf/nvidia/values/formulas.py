@@ -1,7 +1,7 @@
 """Metrics from the values in an image, by the identities that were measured on an H100."""
 
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping, Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -47,13 +47,14 @@ def highest(values: list[float]) -> float:
     return math.nan if any(map(math.isnan, values)) else max(values, default=0.0)
 
 
-def _column(name: str, otherwise: float = math.nan) -> Formula:
-    return lambda readings: readings.values.get(name, otherwise)
-
-
-def _unless_stated(column: str, derived: Formula) -> Formula:
-    stated = _column(column, columns.UNSTATED)
-    return lambda readings: derived(readings) if (value := stated(readings)) == columns.UNSTATED else value
+class Compiled(NamedTuple):
+    formula: Formula
+    derived: Formula
+    """The same, where the `required` raw counters were collected and there is no `stated` column."""
+    required: Sequence[str] = ()
+    stated: str = ""
+    columns: Collection[str] = ()
+    """All that the formula may read."""
 
 
 class Compiler:
@@ -66,8 +67,9 @@ class Compiler:
         self._request = request
         self._burst = burst
         self._required = [raw for raw in gauges.metrics.dependencies(request).required if raw != PLACEHOLDER]
+        self._columns: set[str] = set()
 
-    def compile(self) -> Formula:
+    def compile(self) -> Compiled:
         request = self._request
         if request.type == MetricType.RATIO:
             derived = self._ratio(request.metric_index, request.submetric)
@@ -75,19 +77,31 @@ class Compiler:
             derived = self._throughput(request)
         else:
             derived = self._counter(request.metric_index, request.rollup, request.submetric)
-        if not self._burst:
-            derived = _unless_stated(columns.STATED + self._metrics.spell(request), derived)
-        return lambda readings: derived(readings) if self._is_collected(readings) else math.nan
+        stated = columns.STATED + self._metrics.spell(request)
+        value = derived if self._burst else self._unless_stated(stated, derived)
+
+        def formula(readings: Readings) -> float:
+            return value(readings) if self._is_collected(readings) else math.nan
+
+        return Compiled(formula, derived, self._required, stated, self._columns)
+
+    def _column(self, name: str, otherwise: float = math.nan) -> Formula:
+        self._columns.add(name)
+        return lambda readings: readings.values.get(name, otherwise)
+
+    def _unless_stated(self, column: str, derived: Formula) -> Formula:
+        stated = self._column(column, columns.UNSTATED)
+        return lambda readings: derived(readings) if (value := stated(readings)) == columns.UNSTATED else value
 
     def _is_collected(self, readings: Readings) -> bool:
         return all(map(readings.counts.get, self._required))
 
     def _nanoseconds(self) -> Formula:
-        return _column(columns.NANOSECONDS)
+        return self._column(columns.NANOSECONDS)
 
     def _total(self, kind: MetricType, index: int, rollup: Rollup) -> Formula:
         name, instances = self._metrics.names(kind)[index], self._hardware.instances(self._gauges.unit(kind, index))
-        total, raws = _column(name), [raw for raw in own_raws(self._metrics, kind, index) if raw in self._required]
+        total, raws = self._column(name), [raw for raw in own_raws(self._metrics, kind, index) if raw in self._required]
         is_even = instances == 1 or "__cycles_elapsed" in name
 
         def extreme(readings: Readings) -> float:
@@ -123,6 +137,7 @@ class Compiler:
         unit, nanoseconds = self._gauges.unit(kind, index), self._nanoseconds()
         name, cycles_per_ns = columns.cycles_column(unit, window), self._hardware.cycles_per_ns(unit)
         # An image with only a peak's raw counters may hold no metric of this unit.
+        self._columns.add(name)
         return lambda readings: readings.values.get(name, nanoseconds(readings) * cycles_per_ns)
 
     def _counter(self, index: int, rollup: Rollup, submetric: Submetric) -> Formula:
@@ -154,7 +169,7 @@ class Compiler:
     def _quotient(self, index: int, factor: float, whole: float) -> Formula:
         """A ratio times `factor`, over `whole`."""
         name = self._metrics.names(MetricType.RATIO)[index]
-        top, bottom = _column(name + columns.TOP), _column(name + columns.BOTTOM)
+        top, bottom = self._column(name + columns.TOP), self._column(name + columns.BOTTOM)
         # With nothing below the line, the real library answers 0.
         return lambda readings: divide(factor * top(readings), whole * bottom(readings)) if bottom(readings) else 0.0
 
@@ -170,33 +185,36 @@ class Compiler:
 
     def _highest(self, request: Request, parts: list[Formula]) -> Formula:
         """Work that was declared with too little time, or a sample too short for its pins, saturates a unit."""
-        name, window = self._metrics.names(request.type)[request.metric_index], _window(request)
+        name, window = self._metrics.names(request.type)[request.metric_index], window_of(request)
         ceiling = 100.0 if window in (ACTIVE, ELAPSED) else math.inf
 
         def derived(readings: Readings) -> float:
             return min(highest([part(readings) for part in parts]), ceiling)
 
         is_mean = request.rollup in (Rollup.SUM, Rollup.AVG)
-        return _unless_stated(columns.stated_throughput(name, window), derived) if is_mean else derived
+        return self._unless_stated(columns.stated_throughput(name, window), derived) if is_mean else derived
 
     def _hidden_parts(self, request: Request) -> list[Formula]:
         """For a throughput that lists none."""
         kind, index, rollup, _ = request
         busy = self._total(kind, index, Rollup.AVG if rollup == Rollup.SUM else rollup)
-        cycles = self._cycles(kind, index, _window(request))
+        cycles = self._cycles(kind, index, window_of(request))
         return [lambda readings: 100 * divide(busy(readings), cycles(readings))]
 
 
-def _window(request: Request) -> str:
-    return request.submetric.name.lower().rpartition("_")[2]
+def window_of(request: Request) -> str:
+    """The last word of the submetric, but for a rate's ending."""
+    return request.submetric.name.removesuffix("_PER_SECOND").rpartition("_")[2].lower()
 
 
 MakeCompiler = Callable[[Gauges, Request, bool], Compiler]
 
 
 @lru_cache(maxsize=4096)
-def _formula(compiler: MakeCompiler, gauges: Gauges, request: Request, burst: bool) -> Formula:
-    return compiler(gauges, request, burst).compile() if gauges.metrics.answers(request) else lambda _: math.nan
+def compiled(compiler: MakeCompiler, gauges: Gauges, request: Request, burst: bool) -> Compiled:
+    if gauges.metrics.answers(request):
+        return compiler(gauges, request, burst).compile()
+    return Compiled(lambda _: math.nan, lambda _: math.nan)
 
 
 class Range(NamedTuple):
@@ -207,7 +225,7 @@ class Range(NamedTuple):
     compiler: MakeCompiler = Compiler
 
     def read(self, request: Request, burst: bool = False) -> float:
-        return _formula(self.compiler, self.gauges, request, burst)(self.readings)
+        return compiled(self.compiler, self.gauges, request, burst).formula(self.readings)
 
     def with_user_data(self, user: UserData) -> "Range":
         return self._replace(readings=self.readings._replace(user=user))

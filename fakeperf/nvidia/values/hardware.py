@@ -1,5 +1,6 @@
 """How many of each unit a GPU has, and how fast they run."""
 
+from functools import lru_cache
 from typing import NamedTuple, Self
 
 from fakeperf.driver.cards import DEVICES
@@ -22,6 +23,7 @@ class Hardware(NamedTuple):
     """For one channel."""
 
     @classmethod
+    @lru_cache(maxsize=32)
     def of(cls, gpu: GpuFacts) -> Self:
         if not any(gpu.counts):
             return cls()

@@ -190,8 +190,8 @@ def set_user_data(nvpw: Nvpw, call: Call, p: Params) -> None:
 @handles("NVPW_MetricsContext_EvaluateToGpuValues", takes=OLDER_PARAMS)
 def evaluate(nvpw: Nvpw, call: Call, p: Params) -> None:
     context = _context(call, p)
-    requests = [_parse(call, context, name) for name in call.memory.texts(p.ppMetricNames, p.numMetrics)]
-    values = context.evaluate(call, context.selection, requests)
+    parsed = [_parse(call, context, name) for name in call.memory.texts(p.ppMetricNames, p.numMetrics)]
+    values = context.evaluate(call, context.selection, [one for one, _ in parsed], [burst for _, burst in parsed])
     if not context.selection.exists and any(map(math.isnan, values)):
         call.flag(rules.NOT_COLLECTED, "had no range from SetCounterData to evaluate")
     call.memory.write_array(p.pMetricValues, "d", values)

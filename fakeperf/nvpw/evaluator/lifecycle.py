@@ -107,5 +107,5 @@ def evaluate(nvpw: Nvpw, call: Call, p: Params) -> None:
     if not evaluator.knows_device:
         raise call.refuse(rules.NO_DEVICE_ATTRIBUTES, Status.INVALID_ARGUMENT, "came before SetDeviceAttributes")
     requests = read_requests(call, p, evaluator.metrics)
-    values = evaluator.evaluate(call, evaluator.select(call, image, p.rangeIndex), [(one, False) for one in requests])
+    values = evaluator.evaluate(call, evaluator.select(call, image, p.rangeIndex), requests)
     call.memory.write_array(p.pMetricValues, "d", values)
