@@ -22,7 +22,7 @@ _HOMES = {
     "EmulatorError": "core.errors",
     "FakeperfWarning": "core.errors",
     "GpuProvider": "machine.faker_provider",
-    "Machine": "machine",
+    "Machine": "machine.loaded",
     "SettingError": "core.errors",
     "StatusError": "binding",
     "Violation": "core.records",

@@ -114,6 +114,8 @@ class Doors:
     def settle(self) -> None:
         """Catch up with the processes that have ended, and with the calls that never arrived."""
         emulator, lost = self._emulator, []
+        if self not in _open_doors:
+            return
         emulator.children.await_hang_ups()
         for server in [*self._servers.values(), *(hub.servers.values() if emulator in hub.active[-1:] else ())]:
             server.settle()
@@ -189,6 +191,7 @@ _forking: list[tuple[list[Doors], int]] = []
 
 
 def _before_fork() -> None:
+    hub.stop_listening()  # Python warns of a fork among threads, and this one may have nothing to do with fakeperf.
     doors, lineage = sorted(_open_doors, key=id), secrets.randbits(63) + 2
     _forking.append((doors, lineage))
     attachment.host.heir = lineage

@@ -1,5 +1,6 @@
 """A machine's options, checked in one place whether they come from Python, a marker, a flag or a file."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import Any
@@ -25,6 +26,12 @@ def merged(*layers: dict[str, Any]) -> dict[str, Any]:
     return settings | {"allow": [entry for layer in layers for entry in listed(layer.get("allow"))]}
 
 
+def check_names(given: Iterable[str]) -> None:
+    for name in given:
+        if name not in SETTINGS:
+            raise unknown("setting", name, SETTINGS)
+
+
 @dataclass(frozen=True)
 class Options:
     settings: Settings
@@ -36,9 +43,7 @@ class Options:
     @classmethod
     def of(cls, **given: Any) -> "Options":
         """None stands for the default."""
-        for name in given:
-            if name not in SETTINGS:
-                raise unknown("setting", name, SETTINGS)
+        check_names(given)
         rest = {name: value for name, value in given.items() if value is not None}
         hardware = {name: rest.pop(name) for name in _HARDWARE if name in rest}
         if own := tuple(map(own_device, listed(hardware.pop("cards", None)))):

@@ -10,7 +10,8 @@ from pathlib import Path
 
 from platformdirs import user_cache_path
 
-_ADVICE = "set FAKEPERF_CACHE to a private folder"
+CACHE_VARIABLE = "FAKEPERF_CACHE"
+_ADVICE = f"set {CACHE_VARIABLE} to a private folder"
 _SEPARATORS = ";" if sys.platform == "win32" else ":;$"
 
 
@@ -19,7 +20,7 @@ class BuildError(Exception):
 
 
 def cache_folder() -> Path:
-    folder = Path(os.environ.get("FAKEPERF_CACHE") or user_cache_path("fakeperf", appauthor=False)).absolute()
+    folder = Path(os.environ.get(CACHE_VARIABLE) or user_cache_path("fakeperf", appauthor=False)).absolute()
     if set(str(folder)) & set(_SEPARATORS):
         signs = " ".join(_SEPARATORS)
         raise BuildError(f"the loader cannot use the cache {folder}, whose path holds one of {signs}; {_ADVICE}")
@@ -69,7 +70,7 @@ _verified: dict[Path, tuple[int, int]] = {}
 
 
 def is_whole(library: Path) -> bool:
-    """Whether a library, or a link to one, is still as it was sealed: cleaners delete files, and crashes cut them."""
+    """Whether a library is still as it was sealed: cleaners delete files, and crashes cut them."""
     try:
         status = library.stat()
         if _verified.get(library) != (status.st_size, status.st_mtime_ns):

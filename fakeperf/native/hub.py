@@ -43,6 +43,8 @@ class Hub:
         self.active: list[Emulator] = []
         self.servers: dict[Platform, Server] = {}
         self.watch: ChildWatch | None = None
+        self.lingers = False
+        """Whether to keep listening between machines, as is worth it where each test has one."""
         self._environment = _Environment()
 
     def activate(self, emulator: Emulator) -> bytes:
@@ -50,6 +52,9 @@ class Hub:
         for platform in emulator.platforms:
             if platform is not HOST:
                 emulator.drop_ins(platform)
+        if not (self.active or all(server.listener.is_reachable() for server in self.servers.values())):
+            self.stop_listening()
+        for platform in emulator.platforms:
             if platform not in self.servers:
                 self.servers[platform] = Server(platform.listen(True), self._target, _beat)
         for outer in self.active:
@@ -63,14 +68,19 @@ class Hub:
         self.refresh()
         if self.active:
             return
-        for platform, server in list(self.servers.items()):
-            if server.listener.outlasts_machines:
-                server.hang_up()
-            else:
-                self.servers.pop(platform).close()
+        for server in self.servers.values():
+            server.hang_up()
+        if not self.lingers:
+            self.stop_listening()
         if self.watch:
             self.watch.close()
             self.watch = None
+
+    def stop_listening(self) -> None:
+        """Unless a machine is active."""
+        for platform, server in list(self.servers.items()):
+            if not (self.active or server.listener.outlasts_machines):
+                self.servers.pop(platform).close()
 
     def refresh(self) -> None:
         """Make the environment that of the active machine, as it is now."""
@@ -80,7 +90,7 @@ class Hub:
         inherited.pop("fakeperf", None)
         if not self.active:
             return
-        emulator, variables, libraries = self.active[-1], dict[str, str](), []
+        emulator, variables, libraries = self.active[-1], dict[str, str](), list[str]()
         for platform in emulator.platforms:
             try:
                 drop_ins = emulator.drop_ins(platform)
@@ -90,9 +100,7 @@ class Hub:
                     variables |= self.watch.variables
                 continue
             variables |= platform.loader.variables(drop_ins, os.environ) | self.servers[platform].listener.variables
-            if platform is LINUX:
-                names = platform.loader.toolchain.names(list(emulator.surfaces.values()))
-                libraries = [f"{drop_ins.folder}/{name}" for name in names]
+            libraries += drop_ins.libraries
         self._environment.set(variables)
         inherited["fakeperf"] = Invitation(variables, libraries)
 

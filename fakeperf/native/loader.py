@@ -1,12 +1,13 @@
 """What puts the drop-ins ahead of a vendor's own libraries. Each platform says how, and notices where it cannot."""
 
+import os
 from abc import ABC, abstractmethod
 from collections.abc import Hashable, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 from fakeperf.core.surface import Surface
-from fakeperf.native.cache import cache_folder, is_whole
+from fakeperf.native.cache import CACHE_VARIABLE
 from fakeperf.native.toolchain import Toolchain
 
 
@@ -17,26 +18,37 @@ class RealLibraryError(RuntimeError):
 class DropIns(NamedTuple):
     folder: Path
     """That of the widest clients."""
-    files: list[Path]
-    """All that must stay whole."""
-    lists: Mapping[str, Sequence[Path]]
+    watched: list[str]
+    """The folders from which nothing may be deleted."""
+    lists: Mapping[str, str]
     """What goes at the front of the loader's variables."""
     variables: Mapping[str, str]
+    libraries: Sequence[str] = ()
+    """What a child must load itself if it started without those lists."""
+
+
+def _last_changes(drop_ins: DropIns) -> list[int] | None:
+    try:
+        return [os.stat(folder).st_mtime_ns for folder in drop_ins.watched]  # noqa: PTH116 (a Path is slower)
+    except OSError:
+        return None
 
 
 class Loader(ABC):
     toolchain: Toolchain
 
     def __init__(self) -> None:
-        self._prepared: dict[Hashable, DropIns] = {}
+        self._prepared: dict[Hashable, tuple[DropIns, list[int] | None]] = {}
 
     def drop_ins(self, surfaces: Sequence[Surface], hidden: frozenset[str]) -> DropIns:
         """Raises BuildError."""
         # Remembered, since every test asks.
-        key = (cache_folder(), *surfaces, hidden)
-        if key not in self._prepared or not all(map(is_whole, self._prepared[key].files)):
-            self._prepared[key] = self._prepare(surfaces, hidden)
-        return self._prepared[key]
+        key = (os.environ.get(CACHE_VARIABLE), *surfaces, hidden)
+        drop_ins, changes = self._prepared.get(key, (None, None))
+        if not (drop_ins and changes and changes == _last_changes(drop_ins)):
+            drop_ins = self._prepare(surfaces, hidden)
+            self._prepared[key] = drop_ins, _last_changes(drop_ins)
+        return drop_ins
 
     @abstractmethod
     def _prepare(self, surfaces: Sequence[Surface], hidden: frozenset[str]) -> DropIns: ...

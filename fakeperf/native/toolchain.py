@@ -4,6 +4,7 @@ import hashlib
 import importlib.util
 import os
 import shlex
+import shutil
 import subprocess
 import sys
 import time
@@ -68,9 +69,6 @@ class Toolchain(ABC):
     @abstractmethod
     def link_drop_in(self, name: str, stubs: Path, runtime: Path) -> Path: ...
 
-    @abstractmethod
-    def place(self, library: Path, folder: Path) -> None: ...
-
     def helpers(self, folder: Path, names: Sequence[str]) -> Mapping[str, Callable[[], Path]]:
         """What else a folder with these drop-ins needs, and how to build it."""
         return {}
@@ -93,25 +91,21 @@ class Toolchain(ABC):
     def names(self, surfaces: Sequence[Surface]) -> list[str]:
         return [name for surface in surfaces for name in surface.file_names(self.model)]
 
-    def files(self, folder: Path, surfaces: Sequence[Surface]) -> list[Path]:
-        names = self.names(surfaces)
-        return [folder / name for name in (self.runtime, *self.helpers(folder, names), *names)]
-
     def folder(self, surfaces: Sequence[Surface], hidden: frozenset[str] = frozenset()) -> Path:
         """One with the runtime and every library of `surfaces`, less the `hidden` functions."""
         surfaces = [surface for surface in surfaces if surface.file_names(self.model)]
         # Named after what the sources are made from, since making them takes longer than loading a real library.
         folder = cached_path(self.target, _generator_digest(), sorted(hidden), *map(_surface_digest, surfaces))
-        if all(map(is_whole, self.files(folder, surfaces))):
-            return folder
         names, began = self.names(surfaces), time.monotonic()
+        helpers = self.helpers(folder, names)
+        if all(is_whole(folder / name) for name in (self.runtime, *helpers, *names)):
+            return folder
 
         def build_stubs(surface: Surface) -> Path:
             return self.build_stubs(library_source(surface, self.model, hidden.intersection(surface.functions)))
 
-        helpers = self.helpers(folder, names).values()
         objects = [partial(build_stubs, surface) for surface in surfaces]
-        runtime, *built = _build([self.build_runtime, *objects, *helpers], began, later=len(names))
+        runtime, *built = _build([self.build_runtime, *objects, *helpers.values()], began, later=len(names))
         links = [
             partial(self.link_drop_in, name, stubs, runtime)
             for surface, stubs in zip(surfaces, built, strict=False)
@@ -120,8 +114,8 @@ class Toolchain(ABC):
         libraries = [runtime, *built[len(surfaces) :], *_build(links, began)]
         with publishing(folder) as draft:
             for library in libraries:
-                self.place(library, draft)
-                seal(draft / library.name)
+                # No link, so that deleting a library changes the folder, which is quick to notice.
+                seal(Path(shutil.copy(library, draft)))
         return folder
 
 

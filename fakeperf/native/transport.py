@@ -50,6 +50,10 @@ class Listener(ABC):
     @abstractmethod
     def sites(self, identity: Identity, connection: Connection) -> Sites: ...
 
+    def is_reachable(self) -> bool:
+        """False once something has deleted its address."""
+        return True
+
     def pid_of(self, connection: Connection, claimed: int) -> int:
         return claimed
 

@@ -11,16 +11,20 @@ import pytest
 
 from fakeperf.core.errors import SettingError
 from fakeperf.core.setting_list import SETTINGS, Form
-from fakeperf.machine import Machine
 from fakeperf.machine.apis import surfaces
 from fakeperf.machine.doors import load_drop_ins
+from fakeperf.machine.loaded import Machine
 from fakeperf.machine.machine import read_options
-from fakeperf.machine.options import listed, merged
+from fakeperf.machine.options import check_names, listed, merged
 from fakeperf.machine.scenario import Scenario
+from fakeperf.native.hub import hub
 from fakeperf.native.toolchain import Progress
 from fakeperf.pytest_plugin import ini
 
 Node = pytest.Item | pytest.Collector
+
+_INI = pytest.StashKey[dict[str, Any]]()
+_EXPORTS_FIXED = pytest.StashKey[bool]()
 
 
 class Shared(NamedTuple):
@@ -35,7 +39,8 @@ class Shared(NamedTuple):
 
 def parameter_of(request: pytest.FixtureRequest) -> dict[str, Any]:
     """The settings that `parametrize(..., indirect=True)` gives a fixture."""
-    given = getattr(request, "param", {})
+    if (given := getattr(request, "param", {})) == {}:
+        return {}
     if isinstance(given, dict) and all(isinstance(name, str) for name in given):
         return _with_paths_from(
             request.node.path.parent if request.scope != "session" else request.config.rootpath, given
@@ -86,22 +91,28 @@ def _show_past_capture(config: pytest.Config, line: str) -> None:
         print(line, file=sys.stderr, flush=True)
 
 
+def _prepare_run(config: pytest.Config) -> None:
+    config.stash[_INI] = _ini_layer(config)
+    Progress.show = partial(_show_past_capture, config)
+    config.add_cleanup(hub.stop_listening)
+    config.add_cleanup(partial(setattr, hub, "lingers", hub.lingers))
+    hub.lingers = True
+
+
 def open_machine(
     config: pytest.Config, node: Node | None, shared: Shared | None, parameter: dict[str, Any]
 ) -> AbstractContextManager[Machine]:
     """A scope on the shared machine, unless there is none or the test asks for other hardware."""
-    Progress.show = partial(_show_past_capture, config)
-    base, own = [_ini_layer(config)], [*_marker_layers(node, below=shared.node if shared else None), parameter]
+    if _INI not in config.stash:
+        _prepare_run(config)
+    base, own = [config.stash[_INI]], [*_marker_layers(node, below=shared.node if shared else None), parameter]
     given = _merge([*base, *([*_marker_layers(shared.node), *shared.parameters] if shared else []), *own])
-    options, _ = read_options(**given)
-    if shared and shared.machine.settings == options.settings:
+    check_names(given)
+    if shared and shared.machine.settings == read_options(**given)[0].settings:
         per_test = {name: value for name, value in _merge(own).items() if SETTINGS[name].per_test}
         return shared.machine.scope(**per_test)
-    if options.drop_ins and _EXPORTS_FIXED not in config.stash:
+    if _EXPORTS_FIXED not in config.stash and read_options(**given)[0].drop_ins:
         # The ini file decides this process's exports, not whichever test happens to run first.
         load_drop_ins(surfaces(read_options(**_merge(base))[0].settings))
         config.stash[_EXPORTS_FIXED] = True
     return Machine(**given)
-
-
-_EXPORTS_FIXED = pytest.StashKey[bool]()

@@ -4,7 +4,8 @@ import subprocess
 
 import pytest
 
-from tests.native.children import python
+from fakeperf import Machine
+from tests.native.children import output, python
 from tests.support import FAKEPERF, ON_WINDOWS, only_linux
 
 CLIENT = python("say(call('InitializeHost')[0])")
@@ -59,3 +60,13 @@ def test_a_damaged_cache_is_rebuilt(tmp_path):
             os.truncate(path, 100)
 
     assert [damage_and_run(damage) for damage in (None, cut_one, os.unlink)] == [("0\n", "")] * 3
+
+
+@only_linux("deleting a library that is loaded")
+def test_a_library_that_is_deleted_between_two_machines_is_made_again(tmp_path, monkeypatch):
+    monkeypatch.setenv("FAKEPERF_CACHE", str(tmp_path))
+    for _ in range(2):
+        with Machine(drop_ins=False) as machine:
+            assert output(machine, "say(call('InitializeHost')[0])") == ["0"]
+        for library in tmp_path.glob("*/libnvperf_host.so"):
+            library.unlink()

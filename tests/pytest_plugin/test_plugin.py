@@ -4,7 +4,8 @@ import textwrap
 
 import pytest
 
-from tests.support import FAKEPERF, NVPW_NAME
+from tests.native.children import python
+from tests.support import FAKEPERF, NVPW_NAME, only_linux
 
 BINDING = f"""
 import ctypes
@@ -230,3 +231,20 @@ def test_an_extension_that_joins_its_thread_with_the_gil_runs_under_fakeperf_run
         [*FAKEPERF, "run", "--", sys.executable, "-m", "pytest"], capture_output=True, text=True, timeout=300
     )
     assert (done.returncode, done.stderr) == (0, ""), done.stdout
+
+
+@only_linux("fork and Unix sockets")
+def test_the_socket_that_tests_share_survives_a_cleaner_and_leaves_no_thread_to_a_fork(pytester):
+    pytester.makepyfile(f"""
+        import os, shutil, subprocess, sys, threading
+        CHILD = {python("call('InitializeHost')")!r}
+        def test_cleaner(fake_gpu): shutil.rmtree(os.path.dirname(os.environ["FAKEPERF_SOCKET"]))
+        def test_child(fake_gpu):
+            subprocess.run(CHILD, check=True)
+            assert fake_gpu.calls["NVPW_InitializeHost"] == 1
+        def test_fork():
+            os.waitpid(os.fork() or os._exit(0), 0)
+            assert threading.active_count() == 1
+        def test_child_again(fake_gpu): test_child(fake_gpu)
+    """)
+    pytester.runpytest_subprocess().assert_outcomes(passed=4)

@@ -28,7 +28,7 @@ class LinuxLoader(Loader):
 
     def _prepare(self, surfaces: Sequence[Surface], hidden: frozenset[str]) -> DropIns:
         own = self.toolchain.folder(surfaces, hidden)
-        files, folders, auditor = self.toolchain.files(own, surfaces), {NATIVE: own}, own / AUDITOR
+        watched, folders, auditor = [own], {NATIVE: own}, own / AUDITOR
         if _builds_32_bit():
             folders[ILP32] = NARROW.folder(surfaces, hidden)
             platforms = cached_path(*folders.values())
@@ -38,12 +38,14 @@ class LinuxLoader(Loader):
                 with publishing(platforms) as draft:
                     for name, folder in links.items():
                         (draft / name).symlink_to(folder)
-            files += [*NARROW.files(folders[ILP32], surfaces), *auditors]
+            watched += [folders[ILP32], platforms]
         variables = {name: value for surface in surfaces for name, value in surface.variables().items()}
-        return DropIns(own, files, {"LD_AUDIT": [auditor], "LD_LIBRARY_PATH": list(folders.values())}, variables)
+        lists = {"LD_AUDIT": str(auditor), "LD_LIBRARY_PATH": ":".join(map(str, folders.values()))}
+        libraries = [str(own / name) for name in self.toolchain.names(surfaces)]
+        return DropIns(own, list(map(str, watched)), lists, variables, libraries)
 
     def variables(self, drop_ins: DropIns, base: Mapping[str, str]) -> dict[str, str]:
-        lists = {name: ":".join([*map(str, own), *_foreign(name, base)]) for name, own in drop_ins.lists.items()}
+        lists = {name: ":".join([own, *_foreign(name, base)]) for name, own in drop_ins.lists.items()}
         return {**lists, **drop_ins.variables}
 
     def for_real_library(self, path: Path, base: Mapping[str, str]) -> dict[str, str]:
@@ -66,7 +68,9 @@ def _builds_32_bit() -> bool:
 
 def _foreign(variable: str, environment: Mapping[str, str]) -> list[str]:
     """The entries that are not fakeperf's. An empty one stays, since it means the working directory."""
-    entries = environment[variable].split(":") if environment.get(variable) else []
+    if not (value := environment.get(variable)):
+        return []
+    entries = value.split(":")
     if variable == "LD_AUDIT":
         return [path for path in entries if not path.endswith(AUDITOR)]
     return [path for path in entries if not (path and os.path.lexists(f"{path}/{AUDITOR}"))]

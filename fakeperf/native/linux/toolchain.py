@@ -74,6 +74,3 @@ class LinuxToolchain(Toolchain):
         redirects = "".join(f"{{{c_string(name.encode())}, {c_string(bytes(folder / name))}}},\n" for name in names)
         text = f"{source('linux/audit.c')}const struct redirect redirects[] = {{\n{redirects}{{0, 0}}}};\n"
         return self._library(AUDITOR, {"audit.c": text}, "audit.c", "-nostdlib", "-fno-stack-protector")
-
-    def place(self, library: Path, folder: Path) -> None:
-        (folder / library.name).symlink_to(library)

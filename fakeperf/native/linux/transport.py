@@ -77,6 +77,9 @@ class UnixListener(Listener):
     def sites(self, identity: Identity, connection: Connection) -> Sites:
         return Sites(_MemoryMap(identity.pid).module_at)
 
+    def is_reachable(self) -> bool:
+        return os.access(self.address, os.F_OK)
+
     def pid_of(self, connection: Connection, claimed: int) -> int:
         """As this process numbers it, which a client in a container does not know."""
         credentials = connection.socket.getsockopt(socket.SOL_SOCKET, socket.SO_PEERCRED, _CREDENTIALS.size)
@@ -90,10 +93,9 @@ class UnixListener(Listener):
         return None if fields[_STATE] in b"ZX" else (fields[_START_TIME], fields[_STACK])
 
     def lost_a_call(self) -> bool:
-        with suppress(OSError):
-            os.rmdir(f"{self.path}.lost")  # noqa: PTH106 (asked often, and a Path is slow to make)
-            return True
-        return False
+        if lost := os.access(note := self.address + b".lost", os.F_OK):
+            shutil.rmtree(os.fsdecode(note), ignore_errors=True)
+        return lost
 
 
 class _MemoryMap:

@@ -36,7 +36,7 @@ class WindowsLoader(Loader):
         self._names.update(name.lower() for name in self.toolchain.names(surfaces))
         # Wine maps Linux's root to Z:.
         spelled = str(folder) if _ON_WINDOWS else str(PureWindowsPath("Z:", folder))
-        return DropIns(folder, self.toolchain.files(folder, surfaces), {}, {_FOLDER: spelled})
+        return DropIns(folder, [str(folder)], {}, {_FOLDER: spelled})
 
     def variables(self, drop_ins: DropIns, base: Mapping[str, str]) -> dict[str, str]:
         folder = drop_ins.variables[_FOLDER]

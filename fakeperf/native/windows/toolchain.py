@@ -48,7 +48,3 @@ class WindowsToolchain(Toolchain):
 
     def link_drop_in(self, name: str, stubs: Path, runtime: Path) -> Path:
         return self.compile(name, {}, ["-shared", str(stubs)])
-
-    def place(self, library: Path, folder: Path) -> None:
-        """A copy, since links need a privilege on Windows."""
-        shutil.copy(library, folder)
