@@ -34,8 +34,8 @@ def _table(headings: Sequence[str], rows: Iterable[Sequence[str]]) -> Iterator[s
 
 
 def _coverage() -> Iterator[str]:
-    yield "# Coverage\n"
-    yield "Every function listed has behaviour. The test suite fails unless it calls each through the C boundary.\n"
+    yield "# Functions\n"
+    yield "fakeperf emulates every function in these tables, and its own tests call each as a C client would.\n"
     groups: dict[str, list[Surface]] = {}
     for surface in every_surface():
         # GPA's four graphics libraries have the same functions.
@@ -91,8 +91,9 @@ def _declared(surface: Surface) -> set[str]:
 
 def _rules() -> Iterator[str]:
     yield "# Rules\n"
-    yield "An error fails the test, and a warning is shown. The evidence says how we know what the real library does:"
-    yield "measured on it, documented in its headers or by its users, or inferred.\n"
+    yield "Each rule is a mistake that fakeperf reports. An error fails the test, and a warning is only shown."
+    yield "The word in brackets says how we know what the real library does: it was measured, it is documented in the"
+    yield "library's headers or by its users, or it is inferred. [Terms](../terms.md) explains the other words.\n"
     for prefix, rules in itertools.groupby(sorted(every_rule().items()), lambda item: item[0].partition("-")[0]):
         yield f"## {prefix}\n"
         rows = ((f"`{name}`", r.severity, r.mistake, f"{r.real} ({r.evidence})", r.fix) for name, r in rules)
@@ -100,8 +101,9 @@ def _rules() -> Iterator[str]:
 
 
 def _states() -> Iterator[str]:
-    yield "# State diagrams\n"
-    yield "Arrows are the legal moves. Any other call is a mistake, under the first row that fits.\n"
+    yield "# Call order\n"
+    yield "In each diagram, the arrows are the calls that a client may make in each state. Any other call is a mistake."
+    yield "The first row that fits in the table below it gives the [rule](rules.md), and what the call then does.\n"
     for name, table in sorted(STATE_TABLES.items()):
         yield f"## {name}\n\n```mermaid\nstateDiagram-v2"
         yield from (f'    state "{state.value}" as {state.name}' for state in table.transitions)
@@ -135,6 +137,7 @@ def _effect(refusal: object, then: Enum | None) -> str:
 
 def _presets() -> Iterator[str]:
     yield "# Fault presets\n"
+    yield "Each is a ready-made failure, for [`fake_gpu.fault(name)`](../scenarios.md#faults) or a scenario file.\n"
     rows = []
     for name, info in PRESETS.items():
         options = ", ".join(

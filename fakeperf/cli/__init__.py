@@ -17,7 +17,7 @@ USAGE_ERROR = 2
 _COMMANDS = {
     "run": ("fakeperf.cli.run", "run a command against emulated GPUs"),
     "demo": ("fakeperf.cli.demo", "profile a small frame and print its metrics"),
-    "libs": ("fakeperf.cli.libs", "put the drop-in libraries into a folder"),
+    "libs": ("fakeperf.cli.libs", "put fakeperf's replacement libraries into a folder"),
     "devices": ("fakeperf.cli.devices", "list the GPUs that can be emulated"),
     "metrics": ("fakeperf.cli.metrics", "search metrics, with their units and passes"),
     "explain": ("fakeperf.cli.explain", "explain a rule or a fault preset"),

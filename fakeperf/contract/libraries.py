@@ -80,7 +80,7 @@ def identify(path: Path) -> RealLibrary:
         raise SettingError(f"cannot load {path}: {failure}")
     present = frozenset(records[0])
     if DROP_IN_SYMBOL in present:
-        raise SettingError(f"{path} is one of fakeperf's own drop-ins, not a real library")
+        raise SettingError(f"{path} is one of fakeperf's own libraries, not a real one")
     candidates = [(api, surface) for api, surface in versioned_surfaces() if exports_of(surface) & present]
     if not candidates:
         raise SettingError(f"{path} exports no function of NVPW, GPA or NVPM")

@@ -33,10 +33,10 @@ SETTINGS = {
     "cupti": Setting(Form.SWITCH, "also stand in for libcupti"),
     "cuda": Setting(Form.SWITCH, "also stand in for libcuda, libcudart, NVML and libcupti"),
     "vulkan": Setting(Form.SWITCH, "show the GPUs to Vulkan programs, and see what they submit; needs Mesa's lavapipe"),
-    "windows": Setting(Form.SWITCH, "on Linux, also serve Windows programs that run under Wine"),
+    "windows": Setting(Form.SWITCH, "on Linux, also replace the DLLs of Windows programs under Wine"),
     "catalogs": Setting(Form.PATH, "a folder made by `fakeperf capture`"),
     "cards": Setting(Form.TABLES, "cards of your own, on known chips", in_scenarios=False),
     "drop_ins": Setting(
-        Form.SWITCH, "load the drop-in libraries into this process (default: true)", in_scenarios=False
+        Form.SWITCH, "load the replacement libraries into this process (default: true)", in_scenarios=False
     ),
 }

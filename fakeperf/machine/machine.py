@@ -37,7 +37,8 @@ PathLike = str | os.PathLike[str]
 
 NO_CALLS = (
     "the command made no call to fakeperf's profiling libraries. Check that it profiles at all, that it loads the "
-    "library dynamically, and that it keeps the environment that it was given. A program under Wine needs `--windows`"
+    "library dynamically, and that it keeps the environment that it was given. A CUDA program needs `--cuda`, and "
+    "one under Wine needs `--windows`"
 )
 
 

@@ -126,7 +126,7 @@ def _build(builds: Sequence[Callable[[], Path]], began: float, later: int = 0) -
         futures = [pool.submit(build) for build in builds]
         while left := wait(futures, _PROGRESS_SECONDS).not_done:
             state = f"{len(left) + later} to go after {time.monotonic() - began:.0f} s"
-            Progress.show(f"fakeperf: compiling the drop-in libraries, {state}. Later runs find them in the cache.")
+            Progress.show(f"fakeperf: compiling its libraries, {state}. Later runs find them in the cache.")
         return [future.result() for future in futures]
 
 

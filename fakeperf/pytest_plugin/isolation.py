@@ -37,7 +37,7 @@ class OneTest:
         if isinstance(report.longrepr, tuple):
             text = report.longrepr[2].removeprefix("Skipped: ")
         if report.when == "teardown" and HOST.loader.has_drop_ins_here():
-            outcome, text = "failed", "fakeperf's drop-ins were loaded beside the real library; use drop_ins=False"
+            outcome, text = "failed", "fakeperf's libraries were loaded beside the real one; use drop_ins=False"
         with self._reports.open("a") as file:
             print(json.dumps([outcome, text]), file=file)
 

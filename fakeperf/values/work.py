@@ -73,7 +73,7 @@ def turns(name: str, value: Any) -> tuple[Any, ...]:
     if not isinstance(value, list | tuple):
         return (value,)
     if not value:
-        raise SettingError(f"{name} is an empty list, and needs a value for each round or sample")
+        raise SettingError(f"{name} is an empty list, and needs at least one value")
     return tuple(value)
 
 

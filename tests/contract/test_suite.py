@@ -56,7 +56,7 @@ def test_what_is_no_real_library_is_explained(tmp_path, capsys, build_client):
     causes = {
         "absent.so": "is no file",
         "text.so": "cannot load",
-        NVPW_NAME: "drop-ins",
+        NVPW_NAME: "own libraries",
         other: "no function",
     }
     for name, cause in causes.items():

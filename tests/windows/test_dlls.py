@@ -127,7 +127,7 @@ def test_a_long_build_shows_its_progress(monkeypatch):
         return Path("built")
 
     assert toolchain._build([build], time.monotonic(), later=11) == [Path("built")]
-    assert "compiling the drop-in libraries, 12 to go" in lines[0]
+    assert "compiling its libraries, 12 to go" in lines[0]
 
 
 def test_a_pythons_own_sitecustomize_still_runs(machine, tmp_path):

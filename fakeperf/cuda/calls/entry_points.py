@@ -129,5 +129,5 @@ def _driver_function(call: Call, name: str) -> int:
 
     library = run("dlopen", b"libcuda.so.1", os.RTLD_NOW)
     if not (library and run("dlsym", library, b"fakeperf_shim_call")):
-        raise call.refuse(NOT_EMULATED, Status.NOT_SUPPORTED, "needs the drop-in for libcuda.so.1, which is not loaded")
+        raise call.refuse(NOT_EMULATED, Status.NOT_SUPPORTED, "needs fakeperf's libcuda.so.1, which is not loaded")
     return run("dlsym", library, name.encode())

@@ -35,11 +35,11 @@ class LinuxToolchain(Toolchain):
 
     def compiler(self) -> list[str]:
         if not has_glibc():
-            raise BuildError("the drop-ins need Windows, or Linux with glibc; elsewhere use Machine.binding or .cdll")
+            raise BuildError("fakeperf's libraries need Windows or glibc Linux; elsewhere use Machine.binding or .cdll")
         chosen = shlex.split(os.environ.get("CC", "")) or ["cc"]
         if not (found := chosen if shutil.which(chosen[0]) else zig()):
             raise BuildError(
-                f"the drop-in libraries need a C compiler, and {chosen[0]} was not found. Install gcc or clang "
+                f"fakeperf's libraries need a C compiler, and {chosen[0]} was not found. Install gcc or clang "
                 "(`apt install gcc libc6-dev`), or fakeperf's `cc` extra (`pip install ziglang`)"
             )
         return [*found, *["-m32"] * (self.model is not NATIVE)]

@@ -127,6 +127,6 @@ def _compare(call: Call, first: Grids, latest: Grids) -> None:
         if odd := next(iter((before - now) + (now - before)), None):
             kernel, blocks, threads = odd
             launches = f"{now[odd]} launches of {quote(kernel)} with {blocks} blocks of {threads} threads"
-            message = f"ended a pass with {launches} in {quote(spell(path))}, where the round's first had {before[odd]}"
+            message = f"ended a pass with {launches} in {quote(spell(path))}, where the first pass had {before[odd]}"
             call.flag(rules.LAUNCHES_DIFFER, message)
             return

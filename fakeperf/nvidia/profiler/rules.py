@@ -82,9 +82,9 @@ RANGE_OPEN_AT_END_PASS = Rule(
 )  # fmt: skip
 RANGES_DIFFER = Rule(
     "NVPW-RANGES-DIFFER", ERROR, MEASURED,
-    "The passes of one round had different ranges.",
+    "The passes of one config had different ranges.",
     "The real library accepts this silently, and what a pass missed reads as NaN.",
-    "Replay the same work, with the same names, in every pass of a round.",
+    "Replay the same work, with the same names, in every pass of a config.",
     excused_by=("*PushRange", "*PopRange"),
 )  # fmt: skip
 TOO_MANY_RANGES = Rule(
@@ -115,8 +115,8 @@ PASSES_NOT_DECODED = Rule(
 )  # fmt: skip
 ROUND_RESTARTED = Rule(
     "NVPW-ROUND-RESTARTED", WARNING, MEASURED,
-    "A config was set in the middle of a round.",
-    "The real library silently starts again, and the unfinished round leaves NaN.",
+    "A config was set when the last one had run only some of its passes.",
+    "The real library silently starts again, and what the other passes would have counted is NaN.",
     "Set the config once, and run passes until allPassesSubmitted.",
     excused_by=_PASS_CALLS,
 )  # fmt: skip
@@ -182,7 +182,7 @@ AVAILABILITY_IN_SESSION = Rule(
 )  # fmt: skip
 LAUNCHES_DIFFER = Rule(
     "CUPTI-LAUNCHES-DIFFER", ERROR, DOCUMENTED,
-    "The passes of one round had different kernel launches in a range.",
+    "The passes of one config had different kernel launches in a range.",
     "The real library accepts this silently, and its metrics then mix counters of different work.",
     "Launch the same kernels with the same sizes in every pass, and warm up before the first.",
     excused_by=("*Launch*", "*PushRange", "*PopRange"),

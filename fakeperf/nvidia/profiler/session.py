@@ -118,7 +118,7 @@ class RangeProfiler(StateMachine[State, Event]):
             return
         earlier, rounds = self._rounds, Rounds(call, plan)
         if earlier and earlier.under_way and earlier.position != rounds.position:
-            call.flag(rules.ROUND_RESTARTED, f"left a round before its pass {earlier.position.pass_index}")
+            call.flag(rules.ROUND_RESTARTED, f"came before pass {earlier.position.pass_index} of the last config")
         self._leave_round(call)
         self._queues.end_frames(call, self.queue)
         self._rounds, self._ever_configured = rounds, True
