@@ -9,7 +9,7 @@ import ctypes
 import json
 import math
 import sys
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 
 from fakeperf.binding import Binding, StatusError
 from fakeperf.nvpw import client
@@ -69,9 +69,10 @@ def profile(render, metrics, levels=2):
 
 def _run_pass(nv, render, image):
     nv.VK_Profiler_Queue_BeginPass(queue=QUEUE)
-    with ExitStack() as stack:
-        stack.callback(nv.VK_Profiler_Queue_EndPass, queue=QUEUE)
+    try:
         render(Commands(nv))
+    finally:
+        nv.VK_Profiler_Queue_EndPass(queue=QUEUE)
     for _ in range(MAX_POLLS):
         decoded = nv.VK_Profiler_Queue_DecodeCounters(queue=QUEUE, **image)
         if decoded.numRangesDropped or decoded.numTraceBytesDropped:
