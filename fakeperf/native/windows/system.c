@@ -8,7 +8,7 @@
 
 #include "shim.c"
 
-enum { HALF_SECRET = 32, ATTEMPTS = 3, PATH_UNITS = 1024, NO_HANDLE_INHERIT = 0x80 };
+enum { HALF_SECRET = 32, CONNECT_ATTEMPTS = 3, PATH_UNITS = 1024, NO_HANDLE_INHERIT = 0x80 };
 
 static SRWLOCK mutex = SRWLOCK_INIT;
 static DWORD in_call; /* Not __thread, which would need the compiler's own DLLs. */
@@ -107,7 +107,7 @@ static int open_socket(struct connection *connection) {
     WSADATA version;
     if (strlen(secret) != 1 + 2 * HALF_SECRET || WSAStartup(MAKEWORD(2, 2), &version)) return 0;
     /* The emulator drops those who have not greeted it yet when too many crowd in. */
-    for (int attempt = 0; attempt < ATTEMPTS; attempt++) {
+    for (int attempt = 0; attempt < CONNECT_ATTEMPTS; attempt++) {
         hang_up(connection);
         connection->fd = WSASocketW(AF_INET, SOCK_STREAM, 0, NULL, 0, NO_HANDLE_INHERIT);
         if (connection->fd == -1 || connect(connection->fd, (struct sockaddr *)&emulator, sizeof emulator)) return 0;
