@@ -2,12 +2,15 @@
 
 import ctypes
 from collections.abc import Callable, Sequence
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Any
 
 from fakeperf.abi.ctypes_view import ctype, prototype
 from fakeperf.abi.layout import NATIVE
 from fakeperf.abi.table import Abi
+
+_NUMBER = (int, float)
+_STORAGE = (ctypes.Array, ctypes.Structure, ctypes._SimpleCData)
 
 
 class StatusError(Exception):
@@ -58,21 +61,21 @@ class Binding:
         names = {code: name for name, code in reversed(self.abi.enums.get(signature.returns, {}).items())}
         params_type = self.abi.pointee(signature.arguments[0].type) if len(signature.arguments) == 1 else None
 
-        def with_arguments(*arguments: Any) -> Any:
-            result = native(*map(_as_argument, native.argtypes, arguments), *arguments[len(native.argtypes) :])
-            if not names:
-                return result
-            status = names.get(result, str(result))
-            if result and self._check:
+        def status_of(result: Any) -> Any:
+            status = names.get(result) or str(result) if names else result
+            if names and result and self._check:
                 raise StatusError(function, status)
             return status
+
+        def with_arguments(*arguments: Any) -> Any:
+            return status_of(native(*map(_as_argument, native.argtypes, arguments), *arguments[len(native.argtypes) :]))
 
         if params_type is None or not params_type.endswith("_Params"):
             return with_arguments
 
         def with_fields(**fields: Any) -> Any:
             params = self.struct(params_type, **fields)
-            params.status = with_arguments(params)
+            params.status = status_of(native(ctypes.byref(params)))
             return params
 
         return with_fields
@@ -87,17 +90,17 @@ class Binding:
 
     def struct(self, name: str, /, **fields: Any) -> Any:
         """A zeroed struct with `structSize` and the given fields set."""
-        layout = self.abi.layout(name, NATIVE)
-        made = self.type(name)()
+        struct_type, size, is_pointer = _described(self.abi, name)
+        made = struct_type()
         made.referents = []
-        if "structSize" in layout.fields:
-            made.structSize = layout.end
+        if "structSize" in is_pointer:
+            made.structSize = size
         for key, value in fields.items():
-            if key not in layout.fields:
-                raise TypeError(f"{name} has no field {key!r}; it has {', '.join(layout.fields)}")
-            if not isinstance(value, int | float) and self.abi.is_pointer(layout.fields[key].type):
+            if key not in is_pointer:
+                raise TypeError(f"{name} has no field {key!r}; it has {', '.join(is_pointer)}")
+            if is_pointer[key] and not isinstance(value, _NUMBER):
                 made.referents.append(target := _as_c_object(value))
-                value = ctypes.cast(_as_argument(ctypes.c_void_p, target), ctypes.c_void_p).value or 0
+                value = _address_of(target)
             setattr(made, key, value)
         return made
 
@@ -108,9 +111,21 @@ class Binding:
         return made
 
 
+@cache
+def _described(abi: Abi, struct: str) -> tuple[Any, int, dict[str, bool]]:
+    """Its ctypes type, its size without tail padding, and whether each field is a pointer."""
+    layout = abi.layout(struct, NATIVE)
+    return ctype(abi, struct), layout.end, {name: abi.is_pointer(field.type) for name, field in layout.fields.items()}
+
+
+def _address_of(target: Any) -> int:
+    is_storage = isinstance(target, _STORAGE)
+    return ctypes.addressof(target) if is_storage else ctypes.cast(target, ctypes.c_void_p).value or 0
+
+
 def _as_c_object(value: Any) -> Any:
     if isinstance(value, str):
-        value = value.encode()
+        return ctypes.create_string_buffer(value.encode())
     if isinstance(value, bytes):
         return buffer(value + b"\0")
     if isinstance(value, list | tuple):

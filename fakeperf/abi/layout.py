@@ -82,6 +82,8 @@ class Layout:
         """Reads the fields in `names` at once; a union appears as its first member."""
 
     def unpack(self, data: bytes, offset: int = 0) -> dict[str, Any]:
+        if len(self.names) == len(self.fields):
+            return dict(zip(self.names, self.codec.unpack_from(data, offset), strict=False))
         return {name: field.codec.unpack_from(data, offset + field.offset)[0] for name, field in self.fields.items()}
 
     def pack(self, **values: Any) -> bytes:

@@ -13,7 +13,7 @@ MAX_STRING = 1 << 16
 MAX_ELEMENTS = 1 << 20
 MAX_BYTES = 1 << 30
 
-_FIRST_PAGE = 4096
+_FIRST_PAGE, _LAST_ADDRESS = 4096, 1 << 64
 _STRING_STEP = 256
 _READ_STEP = 1 << 22
 _LARGEST_NOTE, _MOST_NOTES = 1024, 64
@@ -82,6 +82,10 @@ class Memory(ABC):
     def _fetch(self, address: int, size: int) -> bytes:
         """As many of the bytes as are readable."""
 
+    def _fetch_string(self, address: int, size: int) -> bytes:
+        """As `_fetch`, but it may stop after a zero."""
+        return self._fetch(address, size)
+
     @abstractmethod
     def _store(self, address: int, data: bytes) -> None: ...
 
@@ -126,13 +130,11 @@ class Memory(ABC):
     def read_up_to(self, address: int, size: int) -> bytes:
         """Like `read`, but stops short where the client's mapping ends."""
         data = self.prefetched.get(address, b"")
-        if len(data) >= size:
-            return data[:size]
-        return self.fetch(address, size)
+        return data[:size] if len(data) >= size else self.fetch(address, size)
 
     def fetch(self, address: int, size: int) -> bytes:
         """As `read_up_to`, from the memory itself."""
-        return self._fetch(address, size) if _FIRST_PAGE <= address < (1 << 64) - size else b""
+        return self._fetch(address, size) if _FIRST_PAGE <= address < _LAST_ADDRESS - size else b""
 
     def read(self, address: int, size: int) -> bytes:
         if size > _READ_STEP:
@@ -182,10 +184,11 @@ class Memory(ABC):
     def string(self, address: int, limit: int = MAX_STRING) -> bytes:
         data = self.prefetched.get(address, b"")
         while (end := data.find(0)) < 0:
-            bounded("a string's length", len(data), limit)
-            more = self.read_up_to(address + len(data), max(_STRING_STEP, len(data)))
-            if not more:
-                raise BadPointer(address + len(data), "read")
+            at, size = address + len(data), max(_STRING_STEP, len(data))
+            if len(data) > limit:
+                raise TooLarge("a string's length", len(data), limit)
+            if not (more := _FIRST_PAGE <= at < _LAST_ADDRESS - size and self._fetch_string(at, size)):
+                raise BadPointer(at, "read")
             data += more
         self._note(address, data[: end + 1])
         return data[: bounded("a string's length", end, limit)]

@@ -15,6 +15,7 @@ from fakeperf.native.loader import RealLibraryError
 from fakeperf.native.platforms import HOST
 from fakeperf.native.protocol import CALL, wire_id
 from fakeperf.native.python_door import Thunks, python_caller
+from fakeperf.native.shim_memory import ShimMemory
 
 _NO_MACHINE = 1
 _ARGUMENTS_AT = CALL.size
@@ -42,7 +43,7 @@ class _Attachment:
         self.active: list[Emulator] = []
         self.host = ShimHost()
         """A stand-in, until the shim is loaded."""
-        self._runtime: Any = None
+        self.runtime: Any = None
         self._count_loads: Callable[[], int] | None = None
         """Only Linux can tell cheaply that no library was loaded."""
         self._names: set[str] = set()
@@ -55,14 +56,14 @@ class _Attachment:
             return
         toolchain = HOST.loader.toolchain
         folder = toolchain.folder(new)
-        if self._runtime is None:
+        if self.runtime is None:
             self._attach(ctypes.PyDLL(str(folder / toolchain.runtime)))
         for name in toolchain.names(new):
             ctypes.CDLL(str(folder / name))
             self._names.add(name)
 
     def _attach(self, runtime: Any) -> None:
-        self._runtime, self.host = runtime, ShimHost.in_dll(runtime, "fakeperf_shim_host")
+        self.runtime, self.host = runtime, ShimHost.in_dll(runtime, "fakeperf_shim_host")
         self._count_loads = getattr(runtime, "fakeperf_shim_loads", None)
         runtime.fakeperf_shim_lookup.restype = ctypes.c_size_t
         runtime.fakeperf_shim_lookup.argtypes = [ctypes.c_size_t, ctypes.c_uint64]
@@ -94,11 +95,11 @@ class _Attachment:
             self.host.forward = None
 
     def share(self, path: bytes) -> None:
-        self._runtime.fakeperf_shim_share(path)
+        self.runtime.fakeperf_shim_share(path)
 
     def entry_point(self, library: int, surface: Surface, function: str) -> int:
         """The address that dlsym gives, unless the loaded version lacks the function."""
-        stub: int = self._runtime.fakeperf_shim_lookup(library, wire_id(surface, function, NATIVE))
+        stub: int = self.runtime.fakeperf_shim_lookup(library, wire_id(surface, function, NATIVE))
         return stub or _lasting_thunks(surface).address(function)
 
 
@@ -107,7 +108,7 @@ attachment = _Attachment()
 
 @cache
 def _memory(library: int, surface: Surface) -> LocalMemory:
-    return LocalMemory(partial(attachment.entry_point, library, surface))
+    return ShimMemory(attachment.runtime, partial(attachment.entry_point, library, surface))
 
 
 def _serve_shim(given: tuple[Any, ...]) -> int:

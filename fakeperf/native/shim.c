@@ -94,6 +94,14 @@ static size_t describe_call(char *message, const struct function *library, int i
     return end - message;
 }
 
+/* For the emulator in this process, to which the system's own calls cost several times as much. */
+EXPORT object fakeperf_shim_read(uintptr_t from, size_t size, int is_string) {
+    char data[PAGE];
+    return host.python->PyBytes_FromStringAndSize(data, read_ahead(data, from, size < PAGE ? size : PAGE, is_string));
+}
+
+EXPORT size_t fakeperf_shim_write(uintptr_t to, const void *data, size_t size) { return write_memory(to, data, size); }
+
 EXPORT uintptr_t fakeperf_shim_lookup(const struct function *library, uint64_t id) {
     while (library->name && library->id != id) library++;
     return (uintptr_t)library->stub;

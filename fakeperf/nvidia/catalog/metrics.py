@@ -93,6 +93,8 @@ class Metrics(Shared):
         self.part = part
         self._columns: list[Document] = part["types"]
         self._names: list[tuple[str, ...]] = [tuple(columns["names"]) for columns in self._columns]
+        self._sorted_needs: dict[Request, tuple[set[int], set[int]]] = {}
+        """The required and the optional raw counters of each request so far."""
 
     def names(self, metric_type: MetricType) -> tuple[str, ...]:
         """The sorted base names. A metric's index is its position here."""
@@ -156,12 +158,18 @@ class Metrics(Shared):
     def dependencies(self, *requests: Request) -> Dependencies:
         """The raw counters that the requests need together. Constants alone need PLACEHOLDER."""
         required, optional, raw = set[int](), set[int](), self.part["raw"]
-        for needs in map(self._needs, requests):
-            required.update(need for need in needs if need >= 0)
+        for request in requests:
+            must, may = self._sorted_needs.get(request) or self._sort_needs(request)
+            required |= must
             # As measured, a counter stays listed as optional if only a later request requires it.
-            optional.update(~need for need in needs if need < 0 and ~need not in required)
+            optional |= may - required
         named = Dependencies(*(tuple(raw[at] for at in sorted(found)) for found in (required, optional)))
         return named if named.required else named._replace(required=(PLACEHOLDER,))
+
+    def _sort_needs(self, request: Request) -> tuple[set[int], set[int]]:
+        needs = self._needs(request)
+        self._sorted_needs[request] = {need for need in needs if need >= 0}, {~need for need in needs if need < 0}
+        return self._sorted_needs[request]
 
     def _needs(self, request: Request) -> Sequence[int]:
         """Positions in the `raw` list; an optional one is stored as its complement."""

@@ -97,9 +97,12 @@ class Constraints(Shared):
             present |= bit
             for part in range(self._spans.get(counter, 1)):
                 further = self._stricter.get(counter, 0) if part else 0
-                fitting = (at for at, taken in enumerate(placed) if not taken.blocked & bit | taken.counters & further)
-                at = next(fitting, len(placed))
-                placed[at : at + 1] = [self._joined(placed[at] if at < len(placed) else Pass(), counter, further)]
+                for at, taken in enumerate(placed):
+                    if not (taken.blocked & bit or taken.counters & further):
+                        placed[at] = self._joined(taken, counter, further)
+                        break
+                else:
+                    placed.append(self._joined(Pass(), counter, further))
         return tuple(placed)
 
     def _joined(self, taken: Pass, counter: int, further: int) -> Pass:
