@@ -10,7 +10,7 @@ from fakeperf.contract.capture import host
 from fakeperf.contract.capture.pass_probe import PassProbe
 from fakeperf.nvidia.catalog import SUFFIXES, Activity, Catalogs, Family, MetricType
 
-RECORDING = Path(__file__).parents[3] / "fixtures" / "recordings" / "nvpw-catalogs.json.gz"
+RECORDING = Path(__file__).parents[3] / "recordings" / "nvpw" / "catalogs.json.gz"
 CATALOGS = (("GA102", Family.GRAPHICS), ("GH100", Family.COMPUTE))
 SEED, SETS, LARGEST_SET = 2024, 200, 40
 USUAL_SUFFIX = (".sum", ".pct", ".avg.pct_of_peak_sustained_elapsed")

@@ -10,9 +10,9 @@ from fakeperf.contract.capture import host
 from fakeperf.contract.capture.pass_probe import PassProbe
 from fakeperf.nvidia.catalog import Activity, Catalogs, Family
 from tests.nvpw.catalog.record import SETS, raw_positions
-from tests.support import FIXTURES
+from tests.support import ROOT
 
-RECORDING = FIXTURES / "recordings" / "nvpw-sampling.json.gz"
+RECORDING = ROOT / "recordings" / "nvpw" / "sampling.json.gz"
 CHIPS = ("GA100", "GA102", "AD102", "GH100", "GB202")
 SEED = 2026
 
