@@ -1,6 +1,6 @@
 """Measurements that need a process of their own. Each prints a JSON list: `workloads.py NAME ARGUMENT`.
 
-ARGUMENT is the path of a real library, "fake", or a number.
+ARGUMENT is the path of a real library, "fake", or a number. The last release runs this file too.
 """
 
 import ctypes
@@ -13,7 +13,7 @@ from contextlib import ExitStack
 from pathlib import Path
 
 from fakeperf import Binding, Machine
-from fakeperf.nvidia.catalog import Catalogs, Family, MetricType
+from fakeperf.binding import numbers, text
 from fakeperf.nvpw import client
 from fakeperf.nvpw.tables import nvpw_abi
 
@@ -26,14 +26,16 @@ def load(library):
     return Binding(ctypes.CDLL("libnvperf_host.so" if library == "fake" else library), nvpw_abi())
 
 
-def spread_metrics(count):
-    names = Catalogs().chip("GA102").metrics(Family.GRAPHICS).names(MetricType.COUNTER)
-    return [f"{name}.sum" for name in names[:: len(names) // count][:count]]
+def spread_metrics(nv, count):
+    nv.InitializeHost()
+    with client.Evaluator(nv, "GA102") as evaluator:
+        counters = nv.MetricsEvaluator_GetMetricNames(pMetricsEvaluator=evaluator.handle, metricType=0)
+        starts = numbers(ctypes.c_size_t, counters.pMetricNameBeginIndices, counters.numMetrics)
+        return [f"{text(counters.pMetricNames + start)}.sum" for start in starts[:: len(starts) // count][:count]]
 
 
 def config(library):
-    nv, metrics, seconds = load(library), spread_metrics(20), []
-    nv.InitializeHost()
+    metrics, seconds = spread_metrics(nv := load(library), 20), []
     evaluator = client.Evaluator(nv, "GA102")
     for _ in range(31):
         start = time.perf_counter()
@@ -61,7 +63,7 @@ def resident_megabytes():
 
 
 def scale(ranges):
-    nv, metrics = load("fake"), spread_metrics(50)
+    metrics = spread_metrics(nv := load("fake"), 50)
     client.profile(nv, metrics, {"warm": {}})
     before, start = resident_megabytes(), time.perf_counter()
     table = client.profile(nv, metrics, {f"draw {index}": {} for index in range(int(ranges))})
