@@ -28,4 +28,8 @@ def derive(peaks: Peaks, seeds: Keys, work: Sequence[Work], *, graphics: bool, d
     cells[t.VERTICES] = plan.given("vertices", np.maximum(cells[t.VERTICES], 3 * plan.given("draws", 0)))
     cells |= traffic(plan, cells[t.VERTICES], cells[t.PIXELS])
     cells |= shader_counts(plan, cells)
-    return Counts(len(work), {cell: values.copy() for cell, values in cells.items() if values.any()})
+    # Copied because some share an array, and one by one so that they are not all held twice.
+    cells = {cell: values for cell, values in cells.items() if values.any()}
+    for cell, values in cells.items():
+        cells[cell] = values.copy()
+    return Counts(len(work), cells)

@@ -132,7 +132,7 @@ class Sheet(Shared):
         """A client has collected these metrics, so the entries that show in them have applied."""
         if self._kernels and self._kernels.rows:
             self._kernels.mark_used(collected := list(collected))
-        statements = self._statements if rows is None else [self._statements[row] for row in rows]
+        statements = self._with_entries if rows is None else [self._statements[row] for row in rows]
         shown: set[Cell] | None = None
         for stated in statements:
             for entry in (*stated.declarations, *stated.measurements):
@@ -141,6 +141,10 @@ class Sheet(Shared):
                 if not pin.used and pin in self._reach:
                     shown = {cell for meter in collected for cell in meter.inputs} if shown is None else shown
                     pin.used = not shown.isdisjoint(self._reach[pin])
+
+    @cached_property
+    def _with_entries(self) -> list[Statements]:
+        return [stated for stated in self._statements if stated.declarations or stated.measurements or stated.pins]
 
     @cached_property
     def _with_pins(self) -> Counts:
@@ -182,7 +186,7 @@ class Sheet(Shared):
 
     def _fit_pins(self, rows: list[int]) -> None:
         groups: dict[tuple[object, ...], dict[int, list[Pinned]]] = {}
-        for row in rows:
+        for row in (row for row in rows if self._statements[row].pins):
             stated, latest = self._statements[row], dict[str, Pinned]()
             for pin, value in stated.pins:
                 if (meter := self.meters.meter(pin.metric)) and not meter.refusal:

@@ -36,6 +36,7 @@ class Workload(Shared):
         self._changes: list[tuple[int, int]] = []
         """For each instant at which entries came, the order before them, and the instant."""
         self._takes_turns: bool = outer._takes_turns if outer else False
+        self.selects_kernels: bool = outer.selects_kernels if outer else False
         self.measured: set[str] = set(outer.measured) if outer else set()
         """The metrics of all measurements."""
         self._by_label: dict[tuple[str, int | None], list[Measurement]] = {}
@@ -66,6 +67,7 @@ class Workload(Shared):
         """Those of all selectors that share this one's pattern."""
         if selector.kernel is None:
             return self._by_range.setdefault(selector.range, {})
+        self.selects_kernels = True
         return self._by_kernel.setdefault(kernel_pattern(selector.kernel), {})
 
     def entries(self) -> list[Entry]:
@@ -127,9 +129,9 @@ class Statements(NamedTuple):
     name: str
     """Seeds what is not stated."""
     work: dict[str, Any]
-    pins: list[tuple[Pin, float]]
-    measurements: list[Measurement]
-    declarations: list[Declaration]
+    pins: tuple[tuple[Pin, float], ...] = ()
+    measurements: tuple[Measurement, ...] = ()
+    declarations: tuple[Declaration, ...] = ()
     launched: Work = {}  # noqa: RUF012 (never changed)
     """What was seen of its work. Declarations hold over it."""
     kept: tuple[str, ...] = ()
@@ -137,17 +139,17 @@ class Statements(NamedTuple):
 
     @classmethod
     def of(cls, name: str, entries: Iterable[Entry], turn_of: Callable[[Entry], int]) -> "Statements":
-        found = cls(name, {}, [], [], [])
+        work, pins, measurements, declarations = dict[str, Any](), [], [], []
         for entry in sorted(entries, key=_ORDER):
             turn = turn_of(entry) if entry.takes_turns else 0
             if isinstance(entry, Declaration):
-                found.work.update((name, values[turn % len(values)]) for name, values in entry.quantities.items())
-                found.declarations.append(entry)
+                work.update((name, values[turn % len(values)]) for name, values in entry.quantities.items())
+                declarations.append(entry)
             elif isinstance(entry, Pin):
-                found.pins.append((entry, entry.values[turn % len(entry.values)]))
+                pins.append((entry, entry.values[turn % len(entry.values)]))
             elif isinstance(entry, Measurement):
-                found.measurements.append(entry)
-        return found
+                measurements.append(entry)
+        return cls(name, work, tuple(pins), tuple(measurements), tuple(declarations))
 
     @property
     def key(self) -> Hashable:
@@ -215,6 +217,8 @@ class Moment(Shared):
         return [*entries, *self._of_kernels([path[-1], *labels], name)]
 
     def _of_kernels(self, kernels: Iterable[str], range_name: str) -> dict[Entry, None]:
+        if not self.workload.selects_kernels:
+            return {}
         return {
             entry: None
             for kernel in kernels

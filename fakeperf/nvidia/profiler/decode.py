@@ -16,6 +16,7 @@ from fakeperf.nvidia.stored import require_writable
 
 Indices = NDArray[np.intp]
 _Nodes = dict[RangePath, int | None]
+_VALUES_AT_ONCE = 1 << 16
 
 
 class _Copy:
@@ -26,7 +27,7 @@ class _Copy:
         self.tree = image.tree(self.rows)
         self._nodes: _Nodes = {(): -1}
         """Those of paths with no name that is cut, which are found again."""
-        self._rows: dict[RangePath, int] = {}
+        self._last: tuple[list[RangePath], Indices] = ([], np.zeros(0, np.intp))
 
     @property
     def rows(self) -> Rows:
@@ -35,9 +36,11 @@ class _Copy:
 
     def place(self, paths: list[RangePath]) -> tuple[Indices, list[RangePath]]:
         """The row of each range, or -1 where the image is full; and the ranges with a name that was cut."""
+        if paths == self._last[0]:
+            return self._last[1], []
         cut: _Nodes = {}
         nodes, old = self.tree.range_nodes, len(self.tree.range_nodes)
-        rows = [self._row(path, cut) if (row := self._rows.get(path)) is None else row for path in paths]
+        rows = np.array([self._row(path, cut) for path in paths], np.intp)
         shortened = [path for path in paths if path in cut] if cut else []
         # The real library looks each name up a second time, and misses the ones that it cut.
         cut = {}
@@ -45,7 +48,8 @@ class _Copy:
             self._row(path, cut)
         self.data += bytes((len(nodes) - old) * self.shape.row_size)
         self.rows["node"][old:] = nodes[old:]
-        return np.array(rows, np.intp), shortened
+        self._last = self._last if shortened else (paths, rows)
+        return rows, shortened
 
     def _row(self, path: RangePath, cut: _Nodes) -> int:
         known = path
@@ -57,10 +61,7 @@ class _Copy:
             name = path[depth].encode()
             nodes = cut if len(name) > self.tree.longest_name else nodes
             nodes[path[: depth + 1]] = node = None if node is None else self.tree.child(node, name)
-        row = -1 if node is None or (found := self.tree.row(node)) is None else found
-        if nodes is not cut:
-            self._rows[path] = row
-        return row
+        return -1 if node is None or (row := self.tree.row(node)) is None else row
 
 
 class Decoder(Shared):
@@ -107,12 +108,12 @@ def _add(shape: ImageShape, rows: Rows, target: Indices, ended: EndedPass, sourc
     """Add one collection of the pass's raw counters to the `target` rows, from these rows of its sheet."""
 
     def add(raws: list[str], target: Indices, source: Indices) -> None:
-        names = shape.names_of(raws)
+        names, step = shape.names_of(raws), max(_VALUES_AT_ONCE // max(len(target), 1), 1)
         counts[target[:, np.newaxis], [shape.columns[raw] for raw in raws]] += 1
-        with np.errstate(all="ignore"):
-            values[target[:, np.newaxis], [shape.value_columns[name] for name in names]] += ended.values.table(
-                names, source
-            )
+        for some in (names[start : start + step] for start in range(0, len(names), step)):
+            added = ended.values.table(some, source)
+            with np.errstate(all="ignore"):
+                values[target[:, np.newaxis], [shape.value_columns[name] for name in some]] += added
 
     counts, values = rows["counts"], rows["values"]
     if shared := [raw for raw in dict.fromkeys(ended.counters) if raw in shape.columns]:

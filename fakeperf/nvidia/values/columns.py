@@ -27,8 +27,7 @@ TOP, BOTTOM = ":top", ":bottom"
 STATED = "="
 """Before a full name: what was measured or pinned for just that name, or else UNSTATED."""
 UNSTATED = -np.inf
-_REMEMBERED_VALUES = 1 << 18
-"""Past this, the columns of other passes are worked out again in the next round."""
+_FEW_ROWS = 1024
 
 Columns = dict[str, tuple[str, ...]]
 """The names of the values that are written with each raw counter."""
@@ -110,12 +109,13 @@ class ColumnValues(Shared):
 
     def table(self, columns: Collection[str], rows: NDArray[np.intp] | None = None) -> Values:
         """By row and column."""
-        if len(self._columns) * len(self.sheet.rows) > _REMEMBERED_VALUES:
-            self._columns = {name: self._columns[name] for name in columns if name in self._columns}
+        count = len(self.sheet.rows if rows is None else rows)
+        # Other levels will ask for the other rows. A later round may ask again, but that is not worth much memory.
+        known = self._columns if count < len(self.sheet.rows) or count <= _FEW_ROWS else {}
         with np.errstate(all="ignore"):
-            self._columns |= {name: self._worked_out(name) for name in columns if name not in self._columns}
-        chosen = [self._columns[name] if rows is None else self._columns[name][rows] for name in columns]
-        return np.array(chosen).reshape(len(columns), len(self.sheet.rows if rows is None else rows)).T
+            known |= {name: self._worked_out(name) for name in columns if name not in known}
+        chosen = [known[name] if rows is None else known[name][rows] for name in columns]
+        return np.array(chosen).reshape(len(columns), count).T
 
     def _worked_out(self, column: str) -> Values:
         name, _, part = column.removeprefix(STATED).partition(":")
