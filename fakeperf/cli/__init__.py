@@ -7,6 +7,7 @@ import os
 import sys
 from collections.abc import Sequence
 from importlib import import_module
+from types import ModuleType
 
 from fakeperf.core.errors import SettingError
 from fakeperf.native.cache import BuildError
@@ -36,6 +37,15 @@ class _ShowVersion(argparse.Action):
         parser.exit()
 
 
+def _imported(module: str) -> ModuleType:
+    """What an import makes lasts, so looking for garbage in it would only slow the start."""
+    gc.disable()
+    try:
+        return import_module(module)
+    finally:
+        gc.enable()
+
+
 def main(argv: Sequence[str] | None = None) -> int:
     atexit.register(gc.freeze)  # Or Python would end by walking every object, several times.
     argv = sys.argv[1:] if argv is None else argv
@@ -45,7 +55,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     for name, (module, summary) in _COMMANDS.items():
         subparser = commands.add_parser(name, help=summary, description=summary[0].upper() + summary[1:] + ".")
         if name in argv[:1]:  # Only the chosen one is imported.
-            import_module(module).add_arguments(subparser)
+            _imported(module).add_arguments(subparser)
     args = parser.parse_args(argv)
     try:
         status: int = import_module(_COMMANDS[args.subcommand][0]).run(args)

@@ -108,7 +108,7 @@ class Doors:
         emulator = self._emulator
         with emulator.dispatcher.lock:
             if platform not in self._servers:
-                self._servers[platform] = Server(platform.listen(False), lambda _: emulator)
+                self._servers[platform] = Server(platform.listen(False), lambda _: [emulator])
             return self._servers[platform]
 
     def settle(self) -> None:

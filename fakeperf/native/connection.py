@@ -10,13 +10,18 @@ from fakeperf.core.surface import Surface
 from fakeperf.native import sockets
 from fakeperf.native.protocol import HEADER, INVOCATION, MAX_BODY, REGION, WORD, Op, ProtocolError, wire_id
 
+_pack_header, _unpack_header, _HEADER_SIZE = HEADER.pack, HEADER.unpack_from, HEADER.size
+_USUAL_BYTES = 448
+"""Few enough for Python's allocator of small objects."""
+
 
 class Connection:
     """Reading from a peer that is gone raises ProtocolError."""
 
     def __init__(self, peer: socket.socket) -> None:
         self.socket = peer
-        self._inbox = peer.makefile("rb")
+        self._inbox = b""
+        """What has arrived past the last message."""
         self._outbox: list[bytes] = []
         self.posted = False
         """Whether the call in progress has posted anything."""
@@ -29,24 +34,37 @@ class Connection:
         self._outbox += (HEADER.pack(op, len(body)), body)
 
     def send(self, op: int, body: bytes) -> None:
-        self._outbox += (HEADER.pack(op, len(body)), body)
-        data = b"".join(self._outbox)
-        self._outbox.clear()
+        data = _pack_header(op, len(body)) + body
+        if self._outbox:
+            data, self._outbox = b"".join([*self._outbox, data]), []
         try:
             self.socket.sendall(data, sockets.NO_SIGNAL)
         except OSError as error:
             raise ProtocolError("the client is gone") from error
 
     def receive(self) -> tuple[int, bytes]:
+        # Not `makefile`, whose Python code would be a tenth of a short call's time.
         try:
-            header = self._inbox.read(HEADER.size)
-            if len(header) == HEADER.size:
-                op, size = HEADER.unpack(header)
-                if size <= MAX_BODY and len(body := self._inbox.read(size)) == size:
-                    return op, body
+            data = self._inbox or self.socket.recv(_USUAL_BYTES)
+            if len(data) < _HEADER_SIZE:
+                data = self._completed(data, _HEADER_SIZE)
+            op, size = _unpack_header(data)
+            if len(data) < (end := _HEADER_SIZE + size):
+                data = self._completed(data, end)
         except OSError as error:
             raise ProtocolError("the client is gone") from error
-        raise ProtocolError("the client is gone")
+        self._inbox = data[end:]
+        return op, data[_HEADER_SIZE:end]
+
+    def _completed(self, start: bytes, size: int) -> bytes:
+        if size > _HEADER_SIZE + MAX_BODY:
+            raise ProtocolError("a message is too long")
+        data = bytearray(start)
+        while len(data) < size:
+            if not (more := self.socket.recv(size - len(data))):
+                raise ProtocolError("the client is gone")
+            data += more
+        return bytes(data)
 
     @property
     def hung_up(self) -> bool:
@@ -56,7 +74,6 @@ class Connection:
         return (descriptor := self.socket.fileno()) < 0 or sockets.has_hung_up(descriptor, milliseconds)
 
     def close(self) -> None:
-        self._inbox.close()
         self.socket.close()
 
 

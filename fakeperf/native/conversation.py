@@ -2,7 +2,7 @@
 
 import json
 import pickle
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 from fakeperf.abi.layout import ILP32, LLP64, LP64
 from fakeperf.abi.memory import BadPointer
@@ -16,8 +16,8 @@ from fakeperf.native.emulator import Emulator, Route
 from fakeperf.native.protocol import CALL, HELLO, REGION, SIGNED_WORD, WORD, Op, ProtocolError, regions_in
 from fakeperf.native.transport import Identity, Listener
 
-Target = Callable[[Identity], Emulator | None]
-"""The machine that serves a process now."""
+Target = Callable[[Identity], Sequence[Emulator]]
+"""The machines that are active for a process, of which the last serves it. The list is kept up to date."""
 
 _MODELS = {(model.pointer_size, model.long_size): model for model in (LP64, LLP64, ILP32)}
 _LONGEST_NAME = 256
@@ -37,7 +37,7 @@ class Conversation:
         self._identity = Identity(listener.pid_of(connection, pid), lineage, model)
         self._listener = listener
         self._connection = connection
-        self._target = target
+        self._active = target(self._identity)
         self._sites = listener.sites(self._identity, connection)
         self._memories: dict[Surface, RemoteMemory] = {}
         self._routes: dict[int, Route] = {}
@@ -45,9 +45,11 @@ class Conversation:
         self._python_caller: Caller = None
 
     def run(self) -> None:
+        connection = self._connection
         try:
             while True:
-                self._serve(*self._connection.receive())
+                op, body = connection.receive()
+                self._serve(op, body)
         finally:
             self._leave()
 
@@ -57,9 +59,10 @@ class Conversation:
                 self.emulator.children.leave(self._identity, self._connection)
 
     def _current_emulator(self) -> Emulator:
-        emulator = self._target(self._identity)
-        if emulator is None:
-            raise ProtocolError("no machine is active")
+        try:
+            emulator = self._active[-1]
+        except IndexError:
+            raise ProtocolError("no machine is active") from None
         if emulator is not self.emulator:
             self._leave()
             with emulator.dispatcher.lock:

@@ -110,9 +110,8 @@ class Hub:
             server.disown()
         self.active, self.servers, self.watch, self._environment = [], {}, None, _Environment()
 
-    def _target(self, client: Identity) -> Emulator | None:
-        # A slice, since another thread may end a machine at any time.
-        return next(iter((attachment.active if client.is_own else self.active)[-1:]), None)
+    def _target(self, client: Identity) -> list[Emulator]:
+        return attachment.active if client.is_own else self.active
 
 
 def _beat() -> None:
