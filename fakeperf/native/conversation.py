@@ -69,7 +69,7 @@ class Conversation:
                 self.emulator = emulator
                 self._child = emulator.children.join(self._identity, self._connection, self._listener)
                 emulator.count_hidden_functions()
-            self._routes, self._memories = {}, {}
+            self._routes, self._memories, self._last = {}, {}, None
         if self._child.ended:
             raise ProtocolError("the client is gone")
         return emulator
