@@ -6,7 +6,7 @@ import math
 from recordings.memory import array, buffer, text, texts
 
 COUNTER, RATIO, THROUGHPUT = 0, 1, 2
-PROFILER, REALTIME_SAMPLED, REALTIME_PROFILER = 1, 2, 3
+PROFILER = 1
 REQUEST_SIZE, REQUEST_STRIDE, FACTOR_SIZE = 12, 16, 5
 OK = "SUCCESS"
 
@@ -425,3 +425,17 @@ def lookup(nv, name):
 def image_passes(nv, image):
     v1, v2 = nv.Config_GetNumPasses(pConfig=image), nv.Config_GetNumPasses_V2(pConfig=image)
     return {"v1": [v1.status, v1.numPipelinedPasses, v1.numIsolatedPasses], "v2": [v2.status, v2.numPasses]}
+
+
+def short_buffers(getter):
+    """What a function that copies an image does with too little room."""
+    size, seen = getter().bytesCopied, {}
+    for label, claimed in (("one_short", size - 1), ("zero", 0)):
+        block = buffer(size, 0xAB)
+        got = getter(bytesAllocated=claimed, pBuffer=block)
+        seen[label] = {
+            "status": got.status,
+            "reports_full_size": got.bytesCopied == size,
+            "untouched": set(block) == {0xAB},
+        }
+    return seen

@@ -1,7 +1,7 @@
 """CounterDataBuilder."""
 
 from recordings.memory import buffer
-from recordings.nvpw.host._steps import Builder, Evaluator, make_image, outcome
+from recordings.nvpw.host._steps import Builder, Evaluator, make_image, outcome, short_buffers
 
 UNKNOWN = "0x0123456789abcdef"
 
@@ -54,18 +54,9 @@ def case_size_protocol(nv):
 
 
 def case_small_buffer(nv):
-    builder, seen = Builder(nv), {}
+    builder = Builder(nv)
     builder.add(counters(nv))
-    size = builder.GetCounterDataPrefix().bytesCopied
-    for label, claimed in (("one_short", size - 1), ("zero", 0)):
-        block = buffer(size, 0xAB)
-        got = builder.GetCounterDataPrefix(bytesAllocated=claimed, pBuffer=block)
-        seen[label] = {
-            "status": got.status,
-            "reports_full_size": got.bytesCopied == size,
-            "untouched": set(block) == {0xAB},
-        }
-    return seen
+    return short_buffers(builder.GetCounterDataPrefix)
 
 
 def case_unknown_raw_name(nv):

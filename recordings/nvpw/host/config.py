@@ -1,7 +1,7 @@
 """The RawMetricsConfig state machine. Exact pass counts for real metric sets are in passes.py."""
 
 from recordings.memory import buffer, text
-from recordings.nvpw.host._steps import OK, PROFILER, Config, Evaluator, image_passes, outcome
+from recordings.nvpw.host._steps import OK, PROFILER, Config, Evaluator, image_passes, outcome, short_buffers
 
 UNKNOWN = "0x0123456789abcdef"
 
@@ -110,16 +110,7 @@ def case_image_small_buffer(nv):
     config, raw = start(nv)
     config.group(raw)
     config.generate()
-    size, seen = config.GetConfigImage().bytesCopied, {}
-    for label, claimed in (("one_short", size - 1), ("zero", 0)):
-        block = buffer(size, 0xAB)
-        got = config.GetConfigImage(bytesAllocated=claimed, pBuffer=block)
-        seen[label] = {
-            "status": got.status,
-            "reports_full_size": got.bytesCopied == size,
-            "untouched": set(block) == {0xAB},
-        }
-    return seen
+    return short_buffers(config.GetConfigImage)
 
 
 def case_empty_config(nv):

@@ -8,9 +8,9 @@ Calls out of order belong where there is no session.
 
 import contextlib
 import ctypes as C
-import struct
 
-from recordings.nvpw.steps import NO_GRAPHICS, EvaluatorBase, fetch, kind, ok, words
+from recordings.nvpw.steps import EvaluatorBase, configure, kind, ok, words
+from recordings.nvpw.vulkan import Instance
 
 CHIP = "GH100"
 TIME, SYS, SM, LTS = (
@@ -22,7 +22,7 @@ TIME, SYS, SM, LTS = (
 PROFILER, SAMPLED = 1, 2
 CPU, SYSCLK, TIMER, ENGINE = 1, 2, 3, 4
 LINEAR, CIRCULAR = 0, 1
-KEEP_OLDEST, KEEP_LATEST = 0, 1
+KEEP_LATEST = 1
 
 
 def outputs(params, *names, flags=()):
@@ -30,24 +30,6 @@ def outputs(params, *names, flags=()):
     if params.status != "SUCCESS":
         return params.status
     return {**{name: getattr(params, name) for name in names}, **{name: bool(getattr(params, name)) for name in flags}}
-
-
-def enum_name(nv, enum, value, after):
-    return next((name.split(after)[1] for name, known in nv.abi["enums"][enum].items() if known == value), value)
-
-
-def vulkan_instance(nv):
-    if NO_GRAPHICS:
-        return 0x10000
-    version, instance = 1 << 22 | 2 << 12, C.c_void_p()
-    wanted = ok(nv.VK_Profiler_GetRequiredInstanceExtensions(apiVersion=version))
-    application = nv.address(struct.pack("IPPIPII", 0, 0, 0, 0, 0, 0, version))
-    info = struct.pack(
-        "IPIPIPIP", 1, 0, 0, application, 0, 0, wanted.numInstanceExtensionNames, wanted.ppInstanceExtensionNames
-    )
-    if result := C.CDLL("libvulkan.so.1").vkCreateInstance(info, None, C.byref(instance)):
-        raise RuntimeError(f"vkCreateInstance: {result}")
-    return instance.value
 
 
 class Evaluator(EvaluatorBase):
@@ -77,27 +59,10 @@ class Config:
     def __init__(self, nv, *groups, chip=CHIP, activity=SAMPLED):
         groups = groups or [[TIME, SYS]]
         self.metrics, self.evaluator = [name for group in groups for name in group], Evaluator(nv, chip)
-        config = {
-            "pRawMetricsConfig": ok(
-                nv.Device_RawMetricsConfig_Create(activityKind=activity, pChipName=chip)
-            ).pRawMetricsConfig
-        }
-        builder = {"pCounterDataBuilder": ok(nv.CounterDataBuilder_Create(pChipName=chip)).pCounterDataBuilder}
-        for group in groups:
-            ok(nv.RawMetricsConfig_BeginPassGroup(**config))
-            for raw in dict.fromkeys(raw for name in group for raw in self.evaluator.raw(name)):
-                request = {
-                    "numMetricRequests": 1,
-                    "pRawMetricRequests": nv.struct("NVPA_RawMetricRequest", pMetricName=raw, keepInstances=1),
-                }
-                ok(nv.RawMetricsConfig_AddMetrics(**config, **request))
-                ok(nv.CounterDataBuilder_AddMetrics(**builder, **request))
-            ok(nv.RawMetricsConfig_EndPassGroup(**config))
-        ok(nv.RawMetricsConfig_GenerateConfigImage(**config))
-        data, size = fetch(nv.RawMetricsConfig_GetConfigImage, config)
-        self.where = {"pConfig": data, "configSize": size}
-        data, size = fetch(nv.CounterDataBuilder_GetCounterDataPrefix, builder)
-        self.prefix = {"pCounterDataPrefix": data, "counterDataPrefixSize": size}
+        config = ok(nv.Device_RawMetricsConfig_Create(activityKind=activity, pChipName=chip)).pRawMetricsConfig
+        image, prefix = configure(self.evaluator, config, chip, groups, keepInstances=1)
+        self.where = {"pConfig": image[0], "configSize": image[1]}
+        self.prefix = {"pCounterDataPrefix": prefix[0], "counterDataPrefixSize": prefix[1]}
         passes = ok(nv.Config_GetNumPasses(pConfig=self.where["pConfig"]))
         self.passes = passes.numPipelinedPasses + passes.numIsolatedPasses
 
@@ -121,15 +86,13 @@ class Image:
 
     def info(self):
         params = self.call("GetInfo")
-        return (
-            params.status
-            if params.status != "SUCCESS"
-            else {
-                "total": params.numTotalRanges,
-                "populated": params.numPopulatedRanges,
-                "completed": params.numCompletedRanges,
-            }
-        )
+        if params.status != "SUCCESS":
+            return params.status
+        return {
+            "total": params.numTotalRanges,
+            "populated": params.numPopulatedRanges,
+            "completed": params.numCompletedRanges,
+        }
 
     def num_ranges(self):
         return outputs(self.nv.CounterData_GetNumRanges(pCounterDataImage=self.data), "numRanges")
@@ -193,7 +156,7 @@ class Gpu:
         ok(nv.InitializeHost())
         ok(nv.InitializeTarget())
         if load:
-            ok(nv.VK_LoadDriver(instance=vulkan_instance(nv)))
+            ok(nv.VK_LoadDriver(instance=Instance(nv).handle))
 
     def call(self, short, **fields):
         return getattr(self.nv, "GPU_PeriodicSampler_" + short)(**{"deviceIndex": self.index, **fields})
@@ -263,11 +226,9 @@ class Gpu:
 
     def status(self):
         params = self.call("GetRecordBufferStatus")
-        return (
-            params.status
-            if params.status != "SUCCESS"
-            else {"empty": params.usedSize == 0, "overflow": bool(params.overflow)}
-        )
+        if params.status != "SUCCESS":
+            return params.status
+        return {"empty": params.usedSize == 0, "overflow": bool(params.overflow)}
 
     def decode(self, image, function="DecodeCounters_V2", **fields):
         return outputs(

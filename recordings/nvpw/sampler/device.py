@@ -15,10 +15,9 @@ from recordings.nvpw.sampler._steps import (
     Config,
     Gpu,
     Image,
-    enum_name,
     outputs,
 )
-from recordings.nvpw.steps import kind, ok
+from recordings.nvpw.steps import enum_name, kind, ok
 
 
 def case_supported(nv):

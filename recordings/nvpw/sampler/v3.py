@@ -1,7 +1,7 @@
 """The calls that only the 2025 headers have."""
 
-from recordings.nvpw.sampler._steps import Config, Gpu, Image, enum_name
-from recordings.nvpw.steps import ok
+from recordings.nvpw.sampler._steps import Config, Gpu, Image
+from recordings.nvpw.steps import enum_name, ok
 
 
 def unread(gpu):

@@ -1,16 +1,8 @@
 """Through CUPTI: passes, nesting levels and replay, used as intended."""
 
 from recordings.nvpw.steps import kind
-from recordings.nvpw.target._steps import (
-    APPLICATION_REPLAY,
-    ONE_PASS,
-    THREE_PASSES,
-    TIME,
-    TWO_PASSES,
-    USER_REPLAY,
-    Cupti,
-    Image,
-)
+from recordings.nvpw.target._cupti import APPLICATION_REPLAY, USER_REPLAY, Cupti
+from recordings.nvpw.target._steps import ONE_PASS, THREE_PASSES, TIME, TWO_PASSES, Image
 
 TREE = [("a", [("b", ["c"]), "d"]), "e"]
 

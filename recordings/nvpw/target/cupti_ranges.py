@@ -3,7 +3,8 @@
 import ctypes as C
 
 from recordings.nvpw.steps import kind
-from recordings.nvpw.target._steps import TIME, TWO_PASSES, Cupti
+from recordings.nvpw.target._cupti import Cupti
+from recordings.nvpw.target._steps import TIME, TWO_PASSES
 
 
 def run(nv, *trees, **start):

@@ -1,14 +1,7 @@
 """Through CUPTI: calls in the wrong state, and whether the session still works afterwards."""
 
-from recordings.nvpw.target._steps import (
-    APPLICATION_REPLAY,
-    OTHER_CHIP,
-    THREE_PASSES,
-    TWO_PASSES,
-    USER_REPLAY,
-    Cupti,
-    Image,
-)
+from recordings.nvpw.target._cupti import APPLICATION_REPLAY, USER_REPLAY, Cupti
+from recordings.nvpw.target._steps import OTHER_CHIP, THREE_PASSES, TWO_PASSES, Image
 
 
 def everything(p, config):

@@ -3,7 +3,8 @@
 import ctypes as C
 
 from recordings.nvpw.steps import ok
-from recordings.nvpw.target._steps import Vk, initialize, strings
+from recordings.nvpw.target._graphics import Vk
+from recordings.nvpw.target._steps import initialize, strings
 
 
 def names(nv, index):

@@ -2,7 +2,8 @@
 
 import ctypes as C
 
-from recordings.nvpw.target._steps import OTHER_CHIP, Egl, Gl, Image, Vk
+from recordings.nvpw.target._graphics import Egl, Gl, Vk
+from recordings.nvpw.target._steps import OTHER_CHIP, Image
 
 
 def case_vk_refuses_this_gpu(nv):
