@@ -1,6 +1,7 @@
 """Command buffers: a track for each, with what was recorded, which is drawn again on the queue that runs it."""
 
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Sequence
+from itertools import islice
 from typing import NamedTuple
 
 from fakeperf.driver.commands import Commands
@@ -9,9 +10,11 @@ from fakeperf.driver.queues import Api
 from fakeperf.driver.recording import Recording
 from fakeperf.driver.rules import NOT_RECORDING
 from fakeperf.driver.work import Queues
-from fakeperf.timeline.axis import MOST_STEPS, Place
-from fakeperf.timeline.client import COMMAND_BUFFER, Client, Seen
+from fakeperf.timeline.axis import Place
+from fakeperf.timeline.client import Client, Seen
 from fakeperf.timeline.tracks import Label, Level, Track
+
+COMMAND_BUFFER = "command buffer"
 
 _RUNS_ON = "open at the buffer's end"
 """No mistake, since another buffer can close it."""
@@ -36,7 +39,28 @@ class _Recorded:
     def __init__(self, track: Track, api: Api) -> None:
         self.track = track
         self.api = api
-        self.commands: list[_Command] = []
+        self.commands: list[_Command | _Executed] = []
+
+
+class _Executed(NamedTuple):
+    """A secondary buffer as it was then. It is not copied, since many primaries can hold one."""
+
+    recorded: _Recorded
+    length: int
+
+
+def _flattened(recorded: _Recorded, last: int | None) -> Iterator[tuple[_Recorded, _Command]]:
+    """Its commands, or the `last` ones, each with the buffer that it was recorded in."""
+    own = recorded.commands if last is None else recorded.commands[max(len(recorded.commands) - last, 0) :]
+    stack: list[tuple[_Recorded, Iterator[_Command | _Executed]]] = [(recorded, iter(own))]
+    while stack:
+        holder, commands = stack[-1]
+        if (command := next(commands, None)) is None:
+            stack.pop()
+        elif isinstance(command, _Executed):
+            stack.append((command.recorded, islice(command.recorded.commands, command.length)))
+        else:
+            yield holder, command
 
 
 class Buffers:
@@ -62,17 +86,17 @@ class Buffers:
         if self.is_observed(buffer):
             self._record(seen, Api.VK, buffer, _Command(0, label))
         else:
-            self._client.track(COMMAND_BUFFER, buffer).point(seen.place, label)
+            self._track(buffer).point(seen.place, label)
 
     def execute(self, seen: Seen, primary: int, secondaries: Iterable[int]) -> None:
         self.add(seen, primary, seen.label("work", "ExecuteCommands"))
         if holder := self._current(primary):
             for inner in filter(None, map(self._current, secondaries)):
-                holder.commands += inner.commands[: MOST_STEPS - len(holder.commands)] if inner is not holder else []
+                holder.commands.append(_Executed(inner, len(inner.commands)))
 
     def submit(self, place: Place, queue: int, buffers: Sequence[int], how: str) -> None:
         for recorded in filter(None, map(self._current, buffers)):
-            self._run(place, self._client.queue(recorded.api, queue), recorded, recorded.commands, how)
+            self._run(place, self._client.queue(recorded.api, queue), recorded, how)
 
     def state_submission(self, place: Place, queue: int, buffers: Sequence[int]) -> None:
         """As the emulator does, it ignores one that the driver sees for itself."""
@@ -83,15 +107,18 @@ class Buffers:
         """`ranges` are the take's last frame, or all of it."""
         if recorded := self._recorded.get((buffer, first_call)):
             count = 2 * sum(ranges.pushes().values()) - len(ranges.open) + ranges.stray_pops
-            self._run(place, queue, recorded, recorded.commands[max(len(recorded.commands) - count, 0) :], "guessed")
+            self._run(place, queue, recorded, "guessed", last=count)
 
-    def _run(self, place: Place, queue: Track, recorded: _Recorded, commands: Sequence[_Command], how: str) -> None:
-        axis, origin = self._client.axis, {"recorded in": recorded.track.name, "submission": how}
-        for command in commands:
+    def _run(self, place: Place, queue: Track, recorded: _Recorded, how: str, last: int | None = None) -> None:
+        axis = self._client.axis
+        for holder, (depth_change, label) in _flattened(recorded, last):
             if axis.full:
                 return
-            label = command.label._replace(facts={**command.label.facts, **origin})
-            command._replace(label=label).draw(queue, axis.insert(place))
+            facts = {**label.facts, "recorded in": holder.track.name, "submission": how}
+            _Command(depth_change, label._replace(facts=facts)).draw(queue, axis.insert(place))
+
+    def _track(self, buffer: int) -> Track:
+        return self._client.track(f"{COMMAND_BUFFER} ({buffer:#x})")
 
     def _key(self, buffer: int) -> Commands | tuple[int, int] | None:
         if self.is_observed(buffer):
@@ -107,7 +134,7 @@ class Buffers:
             return
         if key not in self._recorded:
             self._end_recording(buffer)
-            self._recorded[key] = _Recorded(self._client.track(COMMAND_BUFFER, buffer), api)
+            self._recorded[key] = _Recorded(self._track(buffer), api)
         recorded = self._recorded[key]
         command.draw(recorded.track, seen.place)
         if not any(violation.rule == NOT_RECORDING.id for violation in seen.call.violations):

@@ -13,7 +13,7 @@ from fakeperf.nvpw.library import CURRENT_CONTEXTS, flavour_of
 from fakeperf.timeline.buffers import Buffers
 from fakeperf.timeline.client import Client, Seen
 from fakeperf.timeline.command_lists import CommandLists
-from fakeperf.timeline.sessions import NVPM_CONTEXT, ProfilerFollower, Sessions
+from fakeperf.timeline.sessions import ProfilerFollower, Sessions
 from fakeperf.timeline.tracks import Level
 from fakeperf.values.kernels import demangled
 from fakeperf.vulkan.buffers import buffers_of_submit, buffers_of_submit_2
@@ -22,7 +22,7 @@ Draw = Callable[[Client, Seen], None]
 
 _QUEUE = ("queue", "pCommandQueue", "pDeviceContext")
 _BUFFER = ("commandBuffer", "pCommandList")
-_MINI_TRACE = "MiniTrace queue"
+_MINI_TRACE = "MiniTrace queue ({:#x})"
 
 
 def _profiler(client: Client, seen: Seen) -> ProfilerFollower | None:
@@ -71,14 +71,14 @@ def _registered(client: Client) -> dict[int, int]:
 
 def _register(client: Client, seen: Seen) -> None:
     client.part(_registered)[queue := seen.field(*_QUEUE)] = seen.field("pDeviceState")
-    client.track(_MINI_TRACE, queue).open(seen.place, Level.SESSION, seen.label("session", "registered"))
+    client.track(_MINI_TRACE.format(queue)).open(seen.place, Level.SESSION, seen.label("session", "registered"))
 
 
 def _unregister(client: Client, seen: Seen) -> None:
     registered, queue, state = client.part(_registered), seen.field(*_QUEUE), seen.field("pDeviceState")
     for each in [queue] if queue else [each for each, owner in registered.items() if owner == state]:
         registered.pop(each, None)
-        client.track(_MINI_TRACE, each).close(seen.place, Level.SESSION)
+        client.track(_MINI_TRACE.format(each)).close(seen.place, Level.SESSION)
 
 
 def _launch(client: Client, seen: Seen) -> None:
@@ -86,7 +86,7 @@ def _launch(client: Client, seen: Seen) -> None:
     assert isinstance(cuda, Cuda)
     context, launch = cuda.last_launch
     label = seen.label("launch", demangled(launch.kernel), blocks=launch.blocks, threads=launch.block_threads)
-    client.queue(Api.CUDA, context.handle).point(seen.place, label)
+    client.context("CUDA", context).point(seen.place, label)
 
 
 def _record_work(client: Client, seen: Seen) -> None:
@@ -114,7 +114,7 @@ def _nvpm_sample(client: Client, seen: Seen) -> None:
     library = client.process.states[seen.call.surface.make_state]
     assert isinstance(library, NvpmLibrary)
     context = library.contexts.get(seen.field("context")) or next(iter(library.contexts.values()))
-    client.track(NVPM_CONTEXT, context).point(seen.place, seen.label("sample", f"sample {context.sample_count}"))
+    client.context("NVPM", context).point(seen.place, seen.label("sample", f"sample {context.sample_count}"))
 
 
 def _gpa_trace(client: Client, seen: Seen) -> None:

@@ -1,46 +1,53 @@
 """One process on the timeline, and one of its calls as the parts that draw it see it."""
 
-from collections import Counter
 from collections.abc import Callable, Hashable
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple, Protocol, TypeVar
 
 from fakeperf.core.call import Call
 from fakeperf.core.process import Process
 from fakeperf.core.records import CallRecord
+from fakeperf.driver.gpu import Gpu
 from fakeperf.driver.queues import Api
 from fakeperf.timeline.axis import Axis, Place
+from fakeperf.timeline.marks import Mark
 from fakeperf.timeline.tracks import Label, Track
 
 Part = TypeVar("Part")
 
 _QUEUES = {
-    Api.CUDA: "CUDA context",
-    Api.VK: "Vulkan queue",
+    Api.VK: "Vulkan queue ({:#x})",
+    Api.D3D12: "D3D12 queue ({:#x})",
+    Api.D3D11: "D3D11 context ({:#x})",
     Api.OPENGL: "OpenGL context",
     Api.EGL: "EGL context",
-    Api.D3D11: "D3D11 context",
-    Api.D3D12: "D3D12 queue",
+    Api.CUDA: "CUDA context",
 }
-COMMAND_BUFFER = "command buffer"
+"""With a handle where the client chose it, as messages show it."""
+
+
+class OnGpu(Hashable, Protocol):
+    gpu: Gpu
 
 
 class Client:
     def __init__(self, process: Process, axis: Axis) -> None:
         self.process = process
         self.axis = axis
+        self.marks: list[Mark] = []
         self.tracks: dict[tuple[str, Hashable], Track] = {}
-        self._counts: Counter[str] = Counter()
         self._parts: dict[Callable[[Client], Any], Any] = {}
 
-    def track(self, kind: str, key: Hashable) -> Track:
-        """Tracks are numbered as they appear, since handles differ from run to run."""
-        if (kind, key) not in self.tracks:
-            self._counts[kind] += 1
-            self.tracks[kind, key] = Track(f"{kind} {self._counts[kind]}")
-        return self.tracks[kind, key]
+    def track(self, name: str, key: Hashable = None) -> Track:
+        """`key` tells those of one name apart. No name ends in a number, since Perfetto adds one."""
+        if (name, key) not in self.tracks:
+            self.tracks[name, key] = Track(name)
+        return self.tracks[name, key]
 
     def queue(self, api: Api, handle: int) -> Track:
-        return self.track(_QUEUES[api], handle)
+        return self.track(_QUEUES[api].format(handle), handle)
+
+    def context(self, api_name: str, context: OnGpu) -> Track:
+        return self.track(f"{api_name} context (GPU {context.gpu.index})", context)
 
     def part(self, make: Callable[["Client"], Part]) -> Part:
         """What one part of the timeline remembers of this process."""

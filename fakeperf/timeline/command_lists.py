@@ -4,10 +4,9 @@ from collections import defaultdict
 from heapq import heappop, heappush
 
 from fakeperf.driver.queues import Api
-from fakeperf.gpa.objects import CommandList, Context, Session
+from fakeperf.gpa.objects import CommandList, Context
 from fakeperf.timeline.buffers import Buffers
 from fakeperf.timeline.client import Client, Seen
-from fakeperf.timeline.sessions import GPA_CONTEXT
 from fakeperf.timeline.tracks import LEFT_OPEN, Label, Level, Track
 
 _TO_BE_CONTINUED = "open at the list's end"
@@ -46,13 +45,13 @@ class CommandLists:
         self._rows: defaultdict[Context, _Rows] = defaultdict(_Rows)
 
     def begin(self, seen: Seen) -> None:
-        if not (session := seen.call.find(seen.argument(0), Session)) or seen.argument(1) >= len(session.passes):
-            return  # A logging callback has deleted or reset it.
-        handle, commands = next(reversed(session.passes[seen.argument(1)].lists.items()))
-        context, row = session.context, self._rows[session.context].take()
-        track = self._client.track(GPA_CONTEXT, context)
+        handle = seen.call.memory.read_value(seen.argument(4), "P")
+        if not (commands := seen.call.find(handle, CommandList)):
+            return  # A logging callback has deleted or reset its session.
+        context = commands.session.context
+        row, track = self._rows[context].take(), self._client.context("GPA", context)
         if row:
-            track = self._client.track(f"{track.name}, other lists", row)
+            track = self._client.track(f"{track.name}, another list", (context, row))
         name = f"pass {commands.pass_.index}" + ", secondary list" * commands.secondary
         track.open(seen.place, Level.PASS, seen.label("pass", name))
         self._open[handle] = _OpenList(context, row, track, seen.argument(2) if commands.seen else 0)

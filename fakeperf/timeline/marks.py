@@ -1,11 +1,20 @@
 """Violations and faults, as the timeline names them."""
 
 from collections.abc import Iterator
+from typing import NamedTuple
 
 from fakeperf.core.faults import Faults, PresetFault, StatusFault
 from fakeperf.core.records import Violation
 from fakeperf.core.rules import RULES
+from fakeperf.timeline.axis import Place
 from fakeperf.timeline.tracks import Label
+
+
+class Mark(NamedTuple):
+    place: Place
+    label: Label
+    thread: int | None = None
+    """None if it belongs to no call."""
 
 
 def violation_label(violation: Violation) -> Label:
@@ -34,6 +43,6 @@ class Strikes:
                 # The fault is kept, so that its id is not used again.
                 self._counts[id(fault)] = (fault, fault.trigger.strikes)
                 if isinstance(fault, StatusFault):
-                    yield Label("fault", f"fault {fault.status}", {"injected into": fault.call})
+                    yield Label("fault", fault.status, {"injected into": fault.call})
                 else:
-                    yield Label("fault", f"fault {fault.preset}", fault.options)
+                    yield Label("fault", str(fault.preset), fault.options)

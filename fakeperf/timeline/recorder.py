@@ -3,7 +3,6 @@
 import os
 import warnings
 from bisect import bisect
-from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from itertools import islice
@@ -12,30 +11,22 @@ from pathlib import Path
 from fakeperf.core.call import Call
 from fakeperf.core.errors import FakeperfWarning
 from fakeperf.core.output_file import OutputFile
+from fakeperf.core.presets import Preset
 from fakeperf.core.process import Process
 from fakeperf.core.records import CallRecord, Violation
 from fakeperf.native.emulator import Emulator
 from fakeperf.timeline import axis, trace_events
-from fakeperf.timeline.axis import Axis, Numbering, Place
+from fakeperf.timeline.axis import Axis, Place
 from fakeperf.timeline.buffers import Buffers
 from fakeperf.timeline.calls import draw_of
-from fakeperf.timeline.client import COMMAND_BUFFER, Client, Seen
-from fakeperf.timeline.marks import Strikes, violation_label
+from fakeperf.timeline.client import Client, Seen
+from fakeperf.timeline.marks import Mark, Strikes, violation_label
+from fakeperf.timeline.rows import rows_of
 from fakeperf.timeline.sessions import Sessions
-from fakeperf.timeline.threads import Returned, slices_of
-from fakeperf.timeline.trace_events import Row
-from fakeperf.timeline.tracks import NEVER_ENDED, Label, Slice
+from fakeperf.timeline.threads import Threads
+from fakeperf.timeline.tracks import Label
 
 _LINES_AT_ONCE = 4096
-_AT_THE_LIMIT = "open at the limit"
-
-
-def _threads(client: Client) -> defaultdict[int, list[Returned]]:
-    return defaultdict(list)
-
-
-def _marks(client: Client) -> list[tuple[Place, Label]]:
-    return []
 
 
 class Recorder:
@@ -62,9 +53,10 @@ class Recorder:
         self._reported.append(violation)
 
     def sessions_ended(self, process: Process) -> None:
-        client = self._clients.get(process)
         place = self._mark_reported()
-        if client and not self._axis.full:
+        if not self._axis.full:
+            client = self._client(process)
+            self._mark_missing_symbols(client)
             sessions = client.part(Sessions)
             for session in sessions.abandoned():
                 sessions.abandon(session, place := place or self._advance())
@@ -81,8 +73,11 @@ class Recorder:
             self._dispatcher.witnesses.remove(self)
             self._mark_reported()
         numbering = self._axis.numbering()
-        clients = enumerate(self._clients.values(), 1)
-        lines = trace_events.lines((f"process {number}", self._rows(client, numbering)) for number, client in clients)
+        lines = trace_events.lines(
+            (f"process (pid {process.pid})", rows)
+            for process, client in self._clients.items()
+            if (rows := rows_of(client, numbering))
+        )
         while some := list(islice(lines, _LINES_AT_ONCE)):
             file.write_line("\n".join(some))
         if not self._axis.full:
@@ -101,14 +96,14 @@ class Recorder:
         own = set(map(id, call.violations))
         self._reported = [violation for violation in self._reported if id(violation) not in own]
         self._mark_reported()
+        struck = self._mark_missing_symbols(client)
 
         surface, first_turn = call.surface, bisect(self._highest, record.number)
         succeeded = record.function not in surface.status_functions or surface.statuses.get(record.status) == 0
         seen = Seen(call, record, self._advance(record.number), succeeded)
-        client.part(_threads)[call.thread].append(Returned.of(seen, first_turn))
-        labels = (*self._strikes.new(self._dispatcher.scripted.faults), *map(violation_label, call.violations))
-        for label in labels:
-            client.part(_marks).append((seen.place, label._replace(facts={"call": record.number, **label.facts})))
+        client.part(Threads).add(seen, first_turn)
+        for kind, name, facts in (*struck, *map(violation_label, call.violations)):
+            client.marks.append(Mark(seen.place, seen.label(kind, name, **facts), call.thread))
         client.part(Sessions).update(seen)
         if succeeded and (draw := draw_of(record.function)):
             draw(client, seen)
@@ -132,19 +127,14 @@ class Recorder:
                     continue
                 self._marked_past_limit.add(key)
             client = self._by_pid.get(violation.pid) or self._client(self._own_process)
-            client.part(_marks).append((place := self._advance(), violation_label(violation)))
+            client.marks.append(Mark(place := self._advance(), violation_label(violation)))
         return place
 
-    def _rows(self, client: Client, numbering: Numbering) -> list[Row]:
-        client.part(Buffers).finish()
-        marks = [(numbering.of(place), label) for place, label in client.part(_marks)]
-        rows = [Row("violations and faults", (Slice(step, step + 1, label) for step, label in marks), marks)]
-        ending = _AT_THE_LIMIT if self._axis.full else NEVER_ENDED
-        threads = enumerate(client.part(_threads).values(), 1)
-        rows += [Row(f"thread {number}", slices_of(calls, numbering)) for number, calls in threads]
-        tracks = sorted(client.tracks.items(), key=lambda item: item[0][0] == COMMAND_BUFFER)
-        rows += [Row(track.name, track.slices(numbering, ending)) for _, track in tracks if track]
-        return rows if marks else rows[1:]
+    def _mark_missing_symbols(self, client: Client) -> list[Label]:
+        """Give a step to each that has struck, since the loader makes no call. The result is the other new strikes."""
+        struck = list(self._strikes.new(self._dispatcher.scripted.faults))
+        client.marks += [Mark(self._advance(), label) for label in struck if label.name == Preset.MISSING_SYMBOL]
+        return [label for label in struck if label.name != Preset.MISSING_SYMBOL]
 
 
 @contextmanager

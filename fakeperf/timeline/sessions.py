@@ -5,6 +5,7 @@ open session is looked at after each call of its process, and what has changed i
 """
 
 from collections.abc import Callable, Iterator
+from itertools import takewhile
 from typing import Any
 
 from fakeperf.core.process import Abandonable
@@ -21,7 +22,6 @@ from fakeperf.timeline.buffers import Buffers
 from fakeperf.timeline.client import Client, Seen
 from fakeperf.timeline.tracks import LEFT_OPEN, NEVER_ENDED, Label, Level, Track
 
-GPA_CONTEXT, NVPM_CONTEXT = "GPA context", "NVPM context"
 _ENDING_CALLS = ("EndSession", "AbortSession", "Disable", "EndExperiment")
 
 
@@ -39,10 +39,8 @@ class Follower:
 
 class ProfilerFollower(Follower):
     def __init__(self, client: Client, profiler: RangeProfiler) -> None:
-        api, handle = profiler.queue_id
-        if isinstance(profiler, CudaProfiler) and profiler.context:
-            handle = profiler.context.handle
-        super().__init__(client.queue(api, handle))
+        context = profiler.context if isinstance(profiler, CudaProfiler) else None
+        super().__init__(client.context("CUDA", context) if context else client.queue(*profiler.queue_id))
         self.profiler = profiler
         self.stream: Stream | None = None
         self._buffers = client.part(Buffers)
@@ -82,7 +80,7 @@ class _SamplerFollower(Follower):
     name = "sampling session"
 
     def __init__(self, client: Client, sampler: Sampler) -> None:
-        super().__init__(client.track("sampler", sampler.gpu.index))
+        super().__init__(client.track(f"sampler (GPU {sampler.gpu.index})"))
         self._sampler = sampler
         self._written = sampler.buffer.written
         self._since: Place | None = None
@@ -109,7 +107,7 @@ class _ExperimentFollower(Follower):
     name = "experiment"
 
     def __init__(self, client: Client, context: NvpmContext) -> None:
-        super().__init__(client.track(NVPM_CONTEXT, context))
+        super().__init__(client.context("NVPM", context))
         self._context = context
         self._in_pass = self._in_object = False
 
@@ -128,7 +126,7 @@ class _ExperimentFollower(Follower):
 
 
 def _follow_gpa(client: Client, session: GpaSession) -> Follower:
-    return Follower(client.track(GPA_CONTEXT, session.context))
+    return Follower(client.context("GPA", session.context))
 
 
 _FOLLOWERS: dict[type, Callable[[Client, Any], Follower]] = {
@@ -153,7 +151,8 @@ class Sessions:
         self._follow_new(seen)
         for session, follower in list(self._followed.items()):
             follower.update(seen)
-            if session not in self._client.process.sessions:
+            # The garbage collector can make a call in the middle of this one, which may have seen the end already.
+            if session not in self._client.process.sessions and session in self._followed:
                 ending = "" if seen.record.function.endswith(_ENDING_CALLS) else LEFT_OPEN
                 self._followed.pop(session).track.close(seen.place, Level.SESSION, ending)
 
@@ -165,9 +164,9 @@ class Sessions:
 
     def _follow_new(self, seen: Seen) -> None:
         """Those that this call began, or at the first call all that are open."""
-        for session, hold in reversed(self._client.process.sessions.items()):
-            if self._has_looked and hold.origin.number < seen.record.number:
-                break
+        latest_first = reversed(self._client.process.sessions.items())
+        first = seen.record.number if self._has_looked else 0
+        for session, hold in list(takewhile(lambda item: item[1].origin.number >= first, latest_first)):
             follow = next((follow for kind, follow in _FOLLOWERS.items() if isinstance(session, kind)), None)
             if follow and session not in self._followed:
                 follower = self._followed[session] = follow(self._client, session)

@@ -1,14 +1,15 @@
-"""A thread's calls."""
+"""The calls of each thread."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 from typing import NamedTuple
 
 from fakeperf.timeline.axis import Numbering
-from fakeperf.timeline.client import Seen
+from fakeperf.timeline.client import Client, Seen
 from fakeperf.timeline.tracks import Label, Slice
 
 
-class Returned(NamedTuple):
+class _Returned(NamedTuple):
     """A call, in as little memory as shows it."""
 
     first_turn: int
@@ -22,7 +23,7 @@ class Returned(NamedTuple):
     location: tuple[str, int] | None
 
     @classmethod
-    def of(cls, seen: Seen, first_turn: int) -> "Returned":
+    def of(cls, seen: Seen, first_turn: int) -> "_Returned":
         record, severities = seen.record, {str(violation.severity) for violation in seen.call.violations}
         kind = min(severities, default="call" if seen.succeeded else "failed call")
         status = record.status if record.function in seen.call.surface.status_functions else ""
@@ -40,6 +41,15 @@ class Returned(NamedTuple):
         return Slice(numbering.starts[self.first_turn], numbering.starts[self.turn + 1], label)
 
 
-def slices_of(calls: list[Returned], numbering: Numbering) -> Iterator[Slice]:
-    """Each before those inside it."""
-    return (call.slice(numbering) for call in sorted(calls, key=lambda call: (call.first_turn, -call.turn)))
+class Threads:
+    def __init__(self, client: Client) -> None:
+        self._calls: defaultdict[int, list[_Returned]] = defaultdict(list)
+
+    def add(self, seen: Seen, first_turn: int) -> None:
+        self._calls[seen.call.thread].append(_Returned.of(seen, first_turn))
+
+    def slices(self, numbering: Numbering) -> Iterator[tuple[int, Iterator[Slice]]]:
+        """By thread, each before those inside it."""
+        for thread, calls in self._calls.items():
+            calls.sort(key=lambda call: (call.first_turn, -call.turn))
+            yield thread, (call.slice(numbering) for call in calls)

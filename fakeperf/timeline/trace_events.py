@@ -8,6 +8,8 @@ from fakeperf.timeline.tracks import LEFT_OPEN, NEVER_ENDED, Label, Slice
 
 STEP = 1000
 """In the format's microseconds, so that viewers show a step as a millisecond."""
+_GAP = 100
+"""Without it, neighbours of one colour look like one slice."""
 
 _COLOURS = {
     "session": "thread_state_runnable",
@@ -46,9 +48,10 @@ def _events(processes: Iterable[tuple[str, Sequence[Row]]]) -> Iterator[dict[str
             ids = {"pid": pid, "tid": tid}
             yield from _names("thread", ids, row.name, tid)
             for begin, end, label, ending in row.slices:
-                yield {"ph": "X", "ts": begin * STEP, "dur": (end - begin) * STEP, **ids, **_described(label, ending)}
+                length = max((end - begin) * STEP - _GAP, 0)
+                yield {"ph": "X", "ts": begin * STEP, "dur": length, **ids, **_described(label, ending)}
             for step, label in row.marks:
-                yield {"ph": "i", "s": "p", "ts": step * STEP + STEP // 2, **ids, **_described(label, "")}
+                yield {"ph": "i", "s": "t", "ts": step * STEP + STEP // 2, **ids, **_described(label, "")}
 
 
 def _names(what: str, ids: dict[str, int], name: str, order: int) -> Iterator[dict[str, object]]:

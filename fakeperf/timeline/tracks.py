@@ -1,6 +1,6 @@
 """A track keeps what was opened and closed on it, in any order, and makes slices of that which always nest."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from enum import Enum, IntEnum, auto
 from operator import attrgetter
 from typing import NamedTuple
@@ -12,6 +12,8 @@ Facts = Mapping[str, object]
 
 LEFT_OPEN, NEVER_ENDED = "left open", "never ended"
 """When what holds it ended, and when the process or the test did."""
+_STILL_OPEN = "still open"
+"""When the timeline ended. A wider fixture's session outlives a test."""
 
 
 class Level(IntEnum):
@@ -79,14 +81,14 @@ class Track:
         """Something that takes one step, inside whatever is open."""
         self._changes.append(_Change(place, _Verb.POINT, Level.RANGE, label))
 
-    def slices(self, numbering: Numbering, ending: str) -> list[Slice]:
-        """Each before those inside it. `ending` is for what is still open."""
+    def slices(self, numbering: Numbering) -> Iterator[Slice]:
+        """Each before those inside it."""
         nest = _Nest()
         for change in sorted(self._changes, key=attrgetter("place")):
             nest.apply(change, numbering.of(change.place))
-        nest.cut(Level.SESSION, numbering.end, ending)
+        nest.cut(Level.SESSION, numbering.end, _STILL_OPEN)
         nest.slices.reverse()  # They were made from the inside out, and the sort keeps the order of equals.
-        return sorted(nest.slices, key=lambda each: (each.begin, -each.end))
+        yield from sorted(nest.slices, key=lambda each: (each.begin, -each.end))
 
 
 class _Nest:

@@ -13,7 +13,7 @@ from tests.native.children import python
 from tests.support import FAKEPERF, FIXTURES, ON_WINDOWS, only_linux
 
 CORRECT, WRONG = python("say('client'); start()"), python("end()")
-OPTIONS = pytest.mark.parametrize("option", ["--report", "--trace"])
+OPTIONS = pytest.mark.parametrize("option", ["--report", "--trace", "--timeline"])
 
 
 def run(*arguments, **options):
