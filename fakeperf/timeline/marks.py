@@ -9,6 +9,8 @@ from fakeperf.core.rules import RULES
 from fakeperf.timeline.axis import Place
 from fakeperf.timeline.tracks import Label
 
+FAULT = "fault"
+
 
 class Mark(NamedTuple):
     place: Place
@@ -43,6 +45,6 @@ class Strikes:
                 # The fault is kept, so that its id is not used again.
                 self._counts[id(fault)] = (fault, fault.trigger.strikes)
                 if isinstance(fault, StatusFault):
-                    yield Label("fault", fault.status, {"injected into": fault.call})
+                    yield Label(FAULT, fault.status, {"injected into": fault.call})
                 else:
-                    yield Label("fault", str(fault.preset), fault.options)
+                    yield Label(FAULT, str(fault.preset), fault.options)

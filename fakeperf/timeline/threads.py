@@ -1,5 +1,6 @@
 """The calls of each thread."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -7,6 +8,11 @@ from typing import NamedTuple
 from fakeperf.timeline.axis import Numbering
 from fakeperf.timeline.client import Client, Seen
 from fakeperf.timeline.tracks import Label, Slice
+
+_FAMILY = re.compile(
+    r"^NVPW_(\w+_(Profiler_(Queue|Command\w+|\w+Context)|PeriodicSampler)_)?|^cupti(RangeProfiler|Profiler|PmSampling)"
+)
+"""Viewers cut a name at its end, so this start of it would leave all calls looking alike."""
 
 
 class _Returned(NamedTuple):
@@ -33,11 +39,12 @@ class _Returned(NamedTuple):
     def slice(self, numbering: Numbering) -> Slice:
         facts = {
             "call": self.number,
+            "function": self.function,
             "about": self.detail,
             "status": self.status,
             "called at": self.location and "{}:{}".format(*self.location),
         }
-        label = Label(self.kind, self.function, {name: fact for name, fact in facts.items() if fact})
+        label = Label(self.kind, _FAMILY.sub("", self.function), {name: fact for name, fact in facts.items() if fact})
         return Slice(numbering.starts[self.first_turn], numbering.starts[self.turn + 1], label)
 
 

@@ -1,26 +1,15 @@
-"""The Trace Event format, as Perfetto and chrome://tracing read it."""
+"""The Trace Event format, as Perfetto reads it."""
 
 import json
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
-from fakeperf.timeline.tracks import LEFT_OPEN, NEVER_ENDED, Label, Slice
+from fakeperf.timeline.tracks import Label, Slice
 
 STEP = 1000
 """In the format's microseconds, so that viewers show a step as a millisecond."""
 _GAP = 100
 """Without it, neighbours of one colour look like one slice."""
-
-_COLOURS = {
-    "session": "thread_state_runnable",
-    "pass": "rail_load",
-    "call": "grey",
-    "failed call": "yellow",
-    "error": "terrible",
-    "warning": "bad",
-    "fault": "vsync_highlight_color",
-}
-"""Among the names that chrome://tracing knows. Perfetto chooses its own."""
 
 
 class Row(NamedTuple):
@@ -60,6 +49,4 @@ def _names(what: str, ids: dict[str, int], name: str, order: int) -> Iterator[di
 
 
 def _described(label: Label, ending: str) -> dict[str, object]:
-    colour = _COLOURS["error"] if ending in (LEFT_OPEN, NEVER_ENDED) else _COLOURS.get(label.kind)
-    name = f"{label.name} ({ending})" if ending else label.name
-    return {"cat": label.kind, "name": name, **({"cname": colour} if colour else {}), "args": label.facts}
+    return {"cat": label.kind, "name": f"{label.name} ({ending})" if ending else label.name, "args": label.facts}

@@ -55,7 +55,8 @@ class Timeline:
             if raw["ph"] != "M":
                 events[raw["pid"], raw["tid"]].append(raw)
             elif raw["name"].endswith("_name"):
-                assert (id_ := raw.get("tid", raw["pid"])) not in names
+                id_ = raw.get("tid", raw["pid"])
+                assert id_ not in names
                 names[id_] = raw["args"]["name"]
         self.all_rows = [(names[pid], names[tid], _nested(some)) for (pid, tid), some in events.items()]
         self.processes = list(dict.fromkeys(process for process, _, _ in self.all_rows))
@@ -77,9 +78,8 @@ class Timeline:
     @property
     def marks(self):
         """In the order of time."""
-        return sorted(
-            (mark for kind in ("error", "warning", "fault") for mark in self.events(kind)), key=lambda mark: mark.begin
-        )
+        marks = [event for _, _, row in self.all_rows for event in row if event.is_mark]
+        return sorted(marks, key=lambda mark: mark.begin)
 
     def marked_calls(self):
         calls = sorted(self.events("thread"), key=lambda call: call.end)

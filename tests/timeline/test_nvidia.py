@@ -37,7 +37,7 @@ def test_sessions_passes_and_ranges_nest(machine, finish, api):
     assert timeline.marks == []
     [session], calls = (
         timeline.row(row_of(api)),
-        {call.name.rpartition("_")[2]: call for call in timeline.row("thread")},
+        {call.name: call for call in timeline.row("thread")},
     )
     assert (session.begin, session.end) == (calls["BeginSession"].begin, calls["EndSession"].end)
     assert (session.inside[1].begin, session.inside[1].end) == (calls["BeginPass"].begin, calls["EndPass"].end)
@@ -60,8 +60,7 @@ def test_order_mistakes_are_drawn_and_marked(machine, finish, api, steps, drawn,
     rig.call("EndSession")
     timeline = finish(machine)
     assert timeline.text(row_of(api)) == f"session[{drawn}]"
-    function, marked = timeline.marked_calls()[0]
-    assert (function.rpartition("_")[2], marked) == (call, rule)
+    assert timeline.marked_calls()[0] == (call, rule)
 
 
 def test_a_buffer_is_drawn_where_it_is_recorded_and_wherever_it_is_guessed_to_run(machine, finish):

@@ -22,7 +22,7 @@ def test_each_violation_is_marked_with_its_message_and_place(machine, finish):
     for _ in range(2):
         rig.call("BeginPass")
     [violation], timeline = machine.violations, finish(machine)
-    marks, calls = timeline.row("error NVPW-NO-SESSION"), timeline.row("thread")[-2:]
+    marks, calls = timeline.row("NVPW-NO-SESSION"), timeline.row("thread")[-2:]
     assert [call.holds(mark) for call, mark in zip(calls, marks, strict=True)] == [True, True]
     assert (marks[0].facts["message"], marks[0].facts["called at"]) == (violation.message, violation.location)
     assert (calls[0].kind, calls[0].facts["status"]) == ("error", machine.trace[-1].status)
@@ -38,8 +38,7 @@ def test_faults_are_marked_on_the_calls_that_they_strike(machine, finish):
     rig.call("EndPass")
     rig.call("EndSession")
     timeline = finish(machine)
-    marked = [(call.rpartition("_")[2], fault) for call, fault in timeline.marked_calls()]
-    assert marked == [("PushRange", "NVPA_STATUS_OUT_OF_MEMORY"), ("EndPass", "device-lost")]
+    assert timeline.marked_calls() == [("PushRange", "NVPA_STATUS_OUT_OF_MEMORY"), ("EndPass", "device-lost")]
     assert timeline.text("OpenGL") == "session[pass (left open)[a]]"
 
 
@@ -79,7 +78,7 @@ def test_a_waiting_thread_has_a_row_of_its_own(machine, finish):
     """
     output(machine, script)
     main, [waiting] = finish(machine).rows("thread")
-    assert (waiting.name, main[-1].name[-10:]) == ("NVPW_VK_Queue_ServicePendingGpuOperations", "EndSession")
+    assert (waiting.facts["function"], main[-1].name) == ("NVPW_VK_Queue_ServicePendingGpuOperations", "EndSession")
     assert waiting.end > main[-2].end
 
 
@@ -95,7 +94,7 @@ def test_each_process_has_its_own_rows_and_marks(machine, finish):
     timeline = finish(machine)
     assert timeline.processes == [parent, fork]
     assert timeline.text("Vulkan queue", fork) == "session (never ended)"
-    assert (timeline.text("error", fork), timeline.text("warning", parent)) == (
+    assert (timeline.text("NVPW", fork), timeline.text("HANDLE", parent)) == (
         "!NVPW-SESSION-LEFT-OPEN",
         "!HANDLE-LEAKED",
     )
@@ -112,7 +111,7 @@ def test_a_fork_of_the_test_leaves_the_file_to_its_parent(machine, finish, path)
             os._exit(0)
     os.waitpid(pid, 0)
     assert not path.exists()
-    assert finish(machine).text("thread", f"process (pid {pid})") == "NVPW_InitializeHost"
+    assert finish(machine).text("thread", f"process (pid {pid})") == "InitializeHost"
 
 
 @pytest.mark.parametrize("name", ['"}], \\u0000 </script><b>', "a\nb\u2028c", "{0} %s {:#x}", "影"])
@@ -125,10 +124,15 @@ def test_names_stay_text(machine, finish, name):
 def test_a_test_s_timeline_has_only_its_own_calls_and_is_written_before_it_fails(path):
     with Machine() as machine:
         rig = Rig(machine, "OpenGL").start()
-        with pytest.raises(ViolationError), machine.scope():
+
+        @machine.scope()
+        def one_test():
             machine.timeline(path)
             rig.one_pass(["a"])
             rig.call("EndPass")
+
+        with pytest.raises(ViolationError):
+            one_test()
         rig.call("EndSession")
     timeline = Timeline(path)
     assert timeline.text("OpenGL") == "session (still open)[pass 0, level 1[a]]"
@@ -145,7 +149,7 @@ def test_the_fixture_writes_one_for_a_test_that_fails(pytester):
     """)
     pytester.runpytest_inprocess().assert_outcomes(failed=1)
     timeline = Timeline(pytester.path / "timeline.json")
-    assert [call for call, _ in timeline.marked_calls()] == ["NVPW_VK_Profiler_Queue_EndPass"]
+    assert [call for call, _ in timeline.marked_calls()] == ["EndPass"]
     assert timeline.marks[-1].name == "HANDLE-LEAKED"
 
 
