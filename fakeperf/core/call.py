@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from typing import TypeVar
 
+from fakeperf.abi.layout import Layout
 from fakeperf.abi.memory import Memory
 from fakeperf.core.faults import PresetFault
 from fakeperf.core.gate import Gate
@@ -50,6 +51,10 @@ class Call:
     def thread(self) -> int:
         """Tells the client's threads apart."""
         return self.memory.thread
+
+    def layout(self, struct: str) -> Layout:
+        """One of this library's structs, as the client lays it out."""
+        return self.surface.abi.layout(struct, self.memory.model)
 
     def flag(self, rule: Rule, message: str, *, guess: str = "", state: str = "", legal: tuple[str, ...] = ()) -> None:
         """Record a violation and carry on. `message` continues a sentence that the function's name begins.
