@@ -21,6 +21,8 @@ from fakeperf.values.work import ADDING, GRID
 from fakeperf.values.workload import Moment, Statements
 
 _IDLE = {"shape": "idle", "duration": 0}
+_EMPTY_RANGE = {"shape": "idle", "duration": 10e-6}
+"""About what a range with nothing in it lasts on an H100."""
 _READ_OFF = ("bytes_read", "bytes_written", "instructions", "l1_hit_rate", "l2_hit_rate")
 
 
@@ -94,8 +96,12 @@ def sheet_of_pass(
     added = _summed(len(pushes), rows, {cell: some[sources] * counts for cell, some in inner.counts.stored.items()})
     totals, entered = Counts(len(pushes), added), dict(pushes)
     for row, (path, stated) in enumerate(zip(pushes, statements, strict=True)):
-        if stated.launched or not (stated.declarations or stated.measurements):
-            statements[row] = stated if stated.launched else _plain(stated, holds_launches=bool(held[row]))
+        if stated.launched:
+            continue
+        if not (stated.declarations or stated.measurements):
+            is_empty = not held[row] and path not in parents
+            plain = _plain(stated, holds_launches=bool(held[row]))
+            statements[row] = plain._replace(launched=_EMPTY_RANGE) if is_empty else plain
         elif held[row]:
             of_kernels = [kernels.statements[kernel] for kernel in held[row]]
             statements[row] = _declared_over(stated, entered[path], of_kernels, _quantities(moment, totals, row))

@@ -46,6 +46,13 @@ def test_auto_ranges_count_the_launches_and_go_on_after_the_image_is_cleared(mac
     assert (rules(machine), machine.left_open()) == ([], [])
 
 
+def test_a_range_with_no_launch_still_takes_time(machine):
+    profiler = Profiler(machine, ["gpu__time_duration.sum"], ranges=USER, replay=USER_REPLAY, numNestingLevels=2)
+    table = profiler.collect(["outer", ["empty"], ["busy", ("a", 2, 32)]])
+    [outer], [empty], [busy] = (table[name] for name in ("outer", "outer/empty", "outer/busy"))
+    assert 0 < empty == outer - busy
+
+
 def test_user_ranges_hold_their_launches_and_a_second_round_reuses_them(machine):
     profiler = Profiler(machine, ranges=USER, replay=USER_REPLAY, numNestingLevels=2)
     first = profiler.collect(NESTED)
