@@ -16,6 +16,7 @@ from fakeperf.nvidia.images.shape import NODE, STATES, ImageShape, Rows
 _ROW_HEAD = struct.Struct("<II")
 _STEP = 120 << 10
 """Bytes that are copied at a time: few enough to stay in the processor's cache, and in memory that malloc reuses."""
+_ANCESTOR_BYTES = 32 << 10
 _REMEMBERED_HEADS = 16
 
 
@@ -152,7 +153,8 @@ class CounterData:
         size, tree = self.shape.node_size, RangeTree(self.shape.max_nodes, self.capacity, self.shape.name_length)
         tree.records += (data := self._buffer.read(self._nodes_at, self.num_nodes * size))
         for index in range(self.num_nodes):
-            tree.append_node(*_parse_node(index, data[index * size : (index + 1) * size]))
+            record = data[index * size : (index + 1) * size]
+            tree.append_node(_parent_in(index, record), record[NODE.size :].partition(b"\0")[0])
         for node in (self.rows(0, self.num_ranges) if rows is None else rows)["node"].tolist():
             tree.row(self._checked_node(node))
         if len(tree.range_nodes) < self.num_ranges:
@@ -180,10 +182,14 @@ class CounterData:
         """Where the names of a range below `num_ranges` lie in the image, from the root down."""
         addresses, size = [], self.shape.node_size
         node = self._checked_node(_ROW_HEAD.unpack_from(self.row_bytes(index))[1])
+        first, records = node, self._buffer.read(self._nodes_at + node * size, size)
         while node >= 0:
-            at = self._nodes_at + node * size
-            addresses.append(at + NODE.size)
-            node, _ = _parse_node(node, self._buffer.read(at, size))
+            if node < first:
+                # Parents come before their children, so one read usually brings several.
+                first = max(node - _ANCESTOR_BYTES // size, 0)
+                records = self._buffer.read(self._nodes_at + first * size, (node + 1 - first) * size)
+            addresses.append(self._nodes_at + node * size + NODE.size)
+            node = _parent_in(node, records[(node - first) * size : (node + 1 - first) * size])
         return addresses[::-1]
 
     def _checked_node(self, node: int) -> int:
@@ -192,8 +198,9 @@ class CounterData:
         return node
 
 
-def _parse_node(index: int, record: bytes) -> tuple[int, bytes]:
+def _parent_in(index: int, record: bytes) -> int:
+    parent: int
     crc, parent = NODE.unpack_from(record)
     if crc != zlib.crc32(record[4:]) or not -1 <= parent < index:
         raise damaged(Kind.COUNTER_DATA, "has overwritten range names")
-    return parent, record[NODE.size :].partition(b"\0")[0]
+    return parent
