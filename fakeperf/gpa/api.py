@@ -10,7 +10,7 @@ from fakeperf.core.registry import deferred
 from fakeperf.core.surface import Fallbacks, Function, Surface
 from fakeperf.driver.device import Vendor
 from fakeperf.driver.gpu import Gpu
-from fakeperf.gpa.dialect import DIALECTS, GpaDialect
+from fakeperf.gpa.dialect import DIALECTS, GpaDialect, is_of_counter_library
 from fakeperf.gpa.status import Status
 from fakeperf.gpa.tables import APIS, GENERATIONS, GPA_TABLE
 from fakeperf.model.api import Api, MetricView
@@ -57,7 +57,7 @@ def _surfaces(version: str) -> Sequence[Surface]:
     dialect = DIALECTS[version]
     abi = dialect.abi
     status_enum = "GpaStatus" if "GpaStatus" in abi.enums else "GPA_Status"
-    of_counter_library = {name for name in abi.functions if name.lower().startswith("gpacounterlib")}
+    of_counter_library = set(filter(is_of_counter_library, abi.functions))
     offline = deferred(of_counter_library, partial(_counter_functions, abi))
     main = deferred(abi.functions.keys() - of_counter_library, partial(_main_functions, abi))
 

@@ -18,6 +18,10 @@ def unprefixed(name: str) -> str:
     return _PREFIX.sub("", name, count=1)
 
 
+def is_of_counter_library(name: str) -> bool:
+    return name.lower().startswith("gpacounterlib")
+
+
 def _plain(name: str) -> str:
     return unprefixed(name).replace("_", "").lower()
 

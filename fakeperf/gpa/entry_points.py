@@ -36,14 +36,14 @@ def get_function_table(library: Versioned, call: Call, table: int) -> None:
     asked = _HEADER.unpack(memory.read(table, _HEADER.size))
     memory.write(table, _HEADER.pack(*offered))
     if call.function.startswith("GPA_"):
-        layout = dialect.abi.layout("GPAFunctionTable", memory.model)
+        layout = call.layout("GPAFunctionTable")
     _fill(call, table, layout, asked, offered)
 
 
 @counter_library_call("GetFuncTable")
 def get_counter_function_table(library: Versioned, call: Call, table: int) -> None:
     require(call, table=table)
-    layout = library.dialect.abi.layout("GpaCounterLibFuncTable", call.memory.model)
+    layout = call.layout("GpaCounterLibFuncTable")
     asked = _HEADER.unpack(call.memory.read(table, _HEADER.size))
     _fill(call, table, layout, asked, (_COUNTER_TABLE_MAJOR, layout.size))
 

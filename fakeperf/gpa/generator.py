@@ -7,13 +7,10 @@ from uuid import UUID
 from fakeperf.gpa.cards import AMD, INTEL, NVIDIA, amd_generation
 from fakeperf.gpa.catalog import Catalog, Counter, load_catalog, software_counters
 from fakeperf.gpa.describe import describe
+from fakeperf.gpa.flags import HIDE_SOFTWARE_COUNTERS, exposed_counters
 from fakeperf.gpa.splitter import split
 from fakeperf.gpa.status import Status
 from fakeperf.gpa.tables import gpa_abi
-
-HIDE_PUBLIC_COUNTERS = 0x01
-HIDE_SOFTWARE_COUNTERS = 0x02
-ENABLE_HARDWARE_COUNTERS = 0x80
 
 
 class CounterAccessor:
@@ -136,12 +133,6 @@ class Generated(NamedTuple):
     status: Status
     accessor: CounterAccessor | None = None
     scheduler: CounterScheduler | None = None
-
-
-def exposed_counters(catalog: Catalog, flags: int, *, asic_specific: bool = True) -> tuple[Counter, ...]:
-    """The public and hardware counters that these context flags show."""
-    public = () if flags & HIDE_PUBLIC_COUNTERS else catalog.public if asic_specific else catalog.generic
-    return public + catalog.hardware if flags & ENABLE_HARDWARE_COUNTERS else public
 
 
 def GenerateCounters(

@@ -14,7 +14,7 @@ from fakeperf.gpa.arguments import require
 from fakeperf.gpa.catalog import Counter
 from fakeperf.gpa.counter_list import CounterList
 from fakeperf.gpa.dialect import GpaDialect
-from fakeperf.gpa.generator import exposed_counters
+from fakeperf.gpa.flags import exposed_counters
 from fakeperf.gpa.logger import Logger
 from fakeperf.gpa.objects import CommandList, Context, Session
 from fakeperf.gpa.splitter import split

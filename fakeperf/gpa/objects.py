@@ -12,7 +12,7 @@ from fakeperf.gpa.arguments import Unlogged
 from fakeperf.gpa.catalog import Catalog, Counter
 from fakeperf.gpa.states import ContextState, Event, ListState, PassState, SampleState, SessionState, TraceState
 from fakeperf.gpa.submissions import SeenList, Vigil
-from fakeperf.gpa.values.results import Results
+from fakeperf.gpa.values.results import Results, path_of
 from fakeperf.values.workload import Moment
 
 
@@ -79,6 +79,8 @@ class Session(StateMachine[SessionState, Event]):
         """For each pass, how many more polls find its results late. None before the first poll."""
         self.moment: Moment | None = None
         """The work, pins and clock of the time when it ended."""
+        self.tallies: Tallies | None = None
+        """What the driver had seen in each sample by then."""
         self.results: Results | None = None
         self.vigil = Vigil()
 
@@ -129,7 +131,9 @@ class Pass(StateMachine[PassState, Event]):
     def tallies(self) -> Tallies | None:
         """None unless the driver has seen all of its lists."""
         if self.lists and all(commands.seen for commands in self.lists.values()):
-            return {(str(id_),): sample.work or Tally() for id_, sample in self.samples.items()}
+            return {
+                path_of(id_): Tally() if sample.work is None else sample.work for id_, sample in self.samples.items()
+            }
         return None
 
     def unfinished_sample(self) -> "Sample | None":

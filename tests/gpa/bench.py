@@ -6,7 +6,7 @@ from fakeperf.driver.device import Vendor
 from fakeperf.gpa.catalog import load_catalog
 from fakeperf.gpa.tables import GENERATIONS
 from fakeperf.gpa.values.meters import meters_of
-from fakeperf.gpa.values.results import paths_of
+from fakeperf.gpa.values.results import path_of
 from fakeperf.model.computer import Computer
 from fakeperf.model.settings import DEVICES, Settings
 from fakeperf.values.entries import Declaration, Pin, Selector
@@ -37,7 +37,7 @@ class Bench:
 
     def read(self, samples, counters=None):
         """The values of each sample by name, or None where its pins conflict."""
-        sheet = Sheet(self.computer.workload.now(self.gpu), self.meters, dict.fromkeys(paths_of(samples), 1))
+        sheet = Sheet(self.computer.workload.now(self.gpu), self.meters, dict.fromkeys(map(path_of, samples), 1))
         columns = {
             counter.name: self.meters.bits(counter, sheet).view(np.dtype(counter.data_type)).tolist()
             for counter in counters or self.catalog.public

@@ -9,7 +9,7 @@ from fakeperf.abi.layout import NATIVE
 from fakeperf.contract.cases.nvpw_host import digest
 from fakeperf.contract.cases.registry import Needs, case
 from fakeperf.contract.observer import Observer
-from fakeperf.gpa.dialect import DIALECTS, unprefixed
+from fakeperf.gpa.dialect import DIALECTS, is_of_counter_library, unprefixed
 
 _GRAPHICS = "gpa-[!c]*"
 _RX_6800_XT = {"vendor_id": 0x1002, "device_id": 0x73BF, "revision_id": 0xC1}
@@ -17,7 +17,7 @@ _RX_6800_XT = {"vendor_id": 0x1002, "device_id": 0x73BF, "revision_id": 0xC1}
 
 def _name(gpa: Observer, function: str, counters: bool = False) -> str:
     """The newest spelling that the version has."""
-    names = (name for name in gpa.abi.functions if name.lower().startswith("gpacounterlib") == counters)
+    names = (name for name in gpa.abi.functions if is_of_counter_library(name) == counters)
     return min((name for name in names if unprefixed(name) == function), key=lambda name: name.startswith("GPA_"))
 
 

@@ -9,7 +9,7 @@ from fakeperf.gpa import cards, rules
 from fakeperf.gpa.arguments import give_handle, invalid
 from fakeperf.gpa.calls.sessions import discard_session
 from fakeperf.gpa.catalog import load_catalog
-from fakeperf.gpa.generator import exposed_counters
+from fakeperf.gpa.flags import CLOCK_MODES, MINIMUM_ENGINE_CLOCK, exposed_counters
 from fakeperf.gpa.library import GpaLibrary
 from fakeperf.gpa.logger import ERROR
 from fakeperf.gpa.objects import Context
@@ -18,8 +18,6 @@ from fakeperf.gpa.states import Event
 from fakeperf.gpa.status import Status
 
 _EXTENSION = "VK_AMD_gpa_interface"
-_CLOCK_MODES = 0x78
-_MINIMUM_ENGINE_CLOCK = 0x40
 _LDS_BYTES_PER_COMPUTE_UNIT = 64 * 1024
 _OLD_DRIVER_ERRORS = (
     "The driver is too old for this version of GPUPerfAPI",
@@ -36,7 +34,7 @@ def open_context(library: GpaLibrary, call: Call, device: int, flags: int, outpu
         raise call.refuse(core_rules.NULL_POINTER, Status.NULL_POINTER, message)
     if not library.initialization:
         call.flag(rules.NOT_INITIALIZED, "needs Initialize first")
-    if (flags & _CLOCK_MODES).bit_count() > 1:
+    if (flags & CLOCK_MODES).bit_count() > 1:
         raise invalid(call, f"the flags {flags:#x}, which ask for more than one clock mode")
     if unknown := flags & ~library.dialect.known_context_flags:
         call.flag(rules.UNKNOWN_FLAGS, f"was given the unknown flag bits {unknown:#x}")
@@ -64,7 +62,7 @@ def open_context(library: GpaLibrary, call: Call, device: int, flags: int, outpu
             raise Answer(Status.FAILED)
     context = Context(call, physical_device, gpu, catalog, flags)
     library.contexts[give_handle(call, context, output)] = context
-    if flags & _MINIMUM_ENGINE_CLOCK:
+    if flags & MINIMUM_ENGINE_CLOCK:
         gpu.slowed.value = True
     if library.dialect.major < 4:
         library.show_counters(call, context)
@@ -90,7 +88,7 @@ def close_context(library: GpaLibrary, call: Call, handle: int) -> None:
         discard_session(call, session_handle, session)
     call.destroy_handle(handle)
     del library.contexts[handle]
-    if context.flags & _MINIMUM_ENGINE_CLOCK:
+    if context.flags & MINIMUM_ENGINE_CLOCK:
         context.gpu.slowed.value = False
     if not library.contexts:
         library.shown = None

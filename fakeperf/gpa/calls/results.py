@@ -7,12 +7,7 @@ from fakeperf.gpa import rules
 from fakeperf.gpa.arguments import require
 from fakeperf.gpa.library import GpaLibrary
 from fakeperf.gpa.objects import Pass, Sample, Session
-from fakeperf.gpa.registry import (
-    EARLY_OUTPUT,
-    EARLY_POINTER,
-    SESSION,
-    api_call,
-)
+from fakeperf.gpa.registry import EARLY_OUTPUT, EARLY_POINTER, SESSION, api_call
 from fakeperf.gpa.states import Event, PassState
 from fakeperf.gpa.status import Status
 from fakeperf.gpa.submissions import PATIENCE_SECONDS, SeenList
@@ -145,7 +140,7 @@ def get_sample_result(
     if session.results is None:
         assert session.moment, "only a session that has ended has collected its counters"
         counters = tuple(session.enabled.values())
-        session.results = Results(session.moment, session.context.catalog, counters, session.passes[0].tallies())
+        session.results = Results(session.moment, session.context.catalog, counters, session.tallies)
     call.memory.write(output, session.results.read(sample_id, session.passes[0].samples))
 
 

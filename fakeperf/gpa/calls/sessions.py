@@ -11,7 +11,7 @@ from fakeperf.gpa.objects import Context, Pass, Session, SessionType
 from fakeperf.gpa.registry import CONTEXT, EARLY_OUTPUT, SESSION, api_call
 from fakeperf.gpa.states import Event
 from fakeperf.gpa.status import Status
-from fakeperf.gpa.values.results import paths_of
+from fakeperf.gpa.values.results import path_of
 from fakeperf.values.tallied import warn_of_made_up_work
 
 _NEEDED_TYPES = {
@@ -80,12 +80,13 @@ def _finish(library: GpaLibrary, call: Call, session: Session) -> None:
     workload, gpu = library.computer.workload, session.context.gpu
     session.moment = workload.now(gpu)
     first, *later = (pass_.tallies() for pass_ in session.passes)
+    session.tallies = first
     if first is not None:
         library.computer.script.note_pass(gpu, dict.fromkeys(first, 1), tallies=first)
         warn_of_made_up_work(call, session.moment, first)
         if odd := next((other for other in later if other and other.keys() == first.keys() and other != first), None):
             compare_passes(call, first, odd)
-    workload.end_round(gpu, paths_of(session.passes[0].samples))
+    workload.end_round(gpu, map(path_of, session.passes[0].samples))
 
 
 @api_call("BeginSession", takes=[SESSION])

@@ -9,7 +9,7 @@ from fakeperf.gpa.arguments import give_handle, invalid, require
 from fakeperf.gpa.catalog import Catalog, load_catalog
 from fakeperf.gpa.counter_list import CounterList
 from fakeperf.gpa.dialect import GpaDialect
-from fakeperf.gpa.generator import ENABLE_HARDWARE_COUNTERS, HIDE_PUBLIC_COUNTERS, exposed_counters
+from fakeperf.gpa.flags import ENABLE_HARDWARE_COUNTERS, HIDE_PUBLIC_COUNTERS, exposed_counters
 from fakeperf.gpa.objects import SessionType
 from fakeperf.gpa.registry import counter_library_call
 from fakeperf.gpa.status import Status

@@ -1,6 +1,6 @@
 """The results of a session, made a batch of samples at a time when the first of them is read."""
 
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection
 from itertools import islice
 
 import numpy as np
@@ -18,8 +18,8 @@ RESULT_BYTES = 8
 _BATCH = 1024
 
 
-def paths_of(sample_ids: Iterable[int]) -> Iterator[RangePath]:
-    return ((str(sample_id),) for sample_id in sample_ids)
+def path_of(sample_id: int) -> RangePath:
+    return (str(sample_id),)
 
 
 class Results:
@@ -48,7 +48,7 @@ class Results:
         return self._made[sample_id]
 
     def _make(self, batch: list[int]) -> None:
-        sheet = sheet_of_pass(self._moment, self._meters, dict.fromkeys(paths_of(batch), 1), None, self._tallies)
+        sheet = sheet_of_pass(self._moment, self._meters, dict.fromkeys(map(path_of, batch), 1), None, self._tallies)
         rows = np.empty((len(batch), len(self._counters)), "<u8")
         for column, counter in enumerate(self._counters):
             rows[:, column] = self._meters.bits(counter, sheet)
