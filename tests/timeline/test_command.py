@@ -67,8 +67,8 @@ def test_a_real_vulkan_program(run, build_client, mistake, status):
     assert (code, held) == (status, {() if status else ("frame", "submit")})
 
 
-def test_a_command_that_crashes(run):
-    status, timeline = run("", *python("start(); begin(); os.abort()"))
+def test_a_command_that_is_killed(run):
+    status, timeline = run("", *python("start(); begin(); os.kill(os.getpid(), 9)"))
     assert status not in (0, 3)
     assert (timeline.text("Vulkan"), spelled(timeline.marks)) == ("session (never ended)", "!NVPW-SESSION-LEFT-OPEN")
 
