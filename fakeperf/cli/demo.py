@@ -1,4 +1,4 @@
-"""`fakeperf demo`: a Vulkan client of NVPW, through the door that needs no compiler."""
+"""`fakeperf demo`: a Vulkan client of NVPW, which needs no compiler."""
 
 import argparse
 from contextlib import closing

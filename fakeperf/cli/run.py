@@ -1,22 +1,17 @@
 """`fakeperf run`: the command owns stdout, and fakeperf writes to stderr."""
 
 import argparse
-import ctypes
 import json
-import os
-import signal
-import subprocess
 import sys
 import traceback
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack
 from itertools import combinations
 from pathlib import Path
-from types import FrameType
 
 from fakeperf.cli.arguments import add_command_argument, add_machine_arguments, command_of, machine_options
+from fakeperf.cli.child import execute
 from fakeperf.core.call import Call
 from fakeperf.core.errors import SettingError, quote
-from fakeperf.core.exits import crash_of
 from fakeperf.core.output_file import OutputFile
 from fakeperf.core.records import CallRecord
 from fakeperf.core.rules import ERROR
@@ -26,11 +21,6 @@ from fakeperf.machine.verdict import POLICIES
 
 REPORT_FORMAT = 1
 VIOLATED, INTERNAL_ERROR, CANNOT_WRITE, CANNOT_EXECUTE, NOT_FOUND = 3, 70, 74, 126, 127
-if sys.platform == "win32":
-    _FROM_KEYS, _FORWARDED = (signal.SIGINT, signal.SIGBREAK), (signal.SIGINT, signal.SIGBREAK, signal.SIGTERM)
-else:
-    _FROM_KEYS = (signal.SIGINT, signal.SIGQUIT)
-    _FORWARDED = (*_FROM_KEYS, signal.SIGTERM, signal.SIGHUP)
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -60,7 +50,7 @@ def run(args: argparse.Namespace) -> int:
         if trace:
             machine.listen(lambda call, record: trace.write_line(_trace_line(call, record)))
         try:
-            status = _execute(command, machine)
+            status = execute(command, machine.env)
         except OSError as error:
             print(f"fakeperf: cannot run {quote(command[0])}: {error.strerror}", file=sys.stderr)
             return NOT_FOUND if isinstance(error, FileNotFoundError) else CANNOT_EXECUTE
@@ -90,40 +80,6 @@ def _trace_line(call: Call, record: CallRecord) -> str:
     rules = [violation.rule for violation in call.violations]
     fields = {name: getattr(record, name) for name in ("pid", "function", "arguments", "status")}
     return json.dumps({"call": record.number, **fields, "violations": rules})
-
-
-def _execute(command: list[str], machine: Machine) -> int:
-    """The command's exit status, as a shell gives it."""
-    children: list[subprocess.Popen[bytes]] = []
-
-    def forward(number: int, frame: FrameType | None) -> None:
-        if not children:
-            raise SystemExit(128 + number)
-        # The terminal has sent its keys to the whole foreground group already.
-        if not (number in _FROM_KEYS and _in_foreground()):
-            children[0].send_signal(number)
-
-    with ExitStack() as stack:
-        for number in _FORWARDED:
-            if signal.getsignal(number) is not signal.SIG_IGN:
-                stack.callback(signal.signal, number, signal.signal(number, forward))
-        children.append(subprocess.Popen(command, env=machine.env(), close_fds=False))
-        status = children[0].wait()
-    if status > 0 and (exception := crash_of(status)):
-        print(f"fakeperf: {quote(command[0])} was killed by {exception}", file=sys.stderr)
-    if status < 0 and -status not in (*_FORWARDED, signal.SIGPIPE):
-        # A shell would have said so, had it started the command itself.
-        print(f"fakeperf: {quote(command[0])} was killed: {signal.strsignal(-status)}", file=sys.stderr)
-    # Windows' statuses have 32 bits, and Python exits only with a signed one.
-    return 128 - status if status < 0 else ctypes.c_int32(status).value
-
-
-def _in_foreground() -> bool:
-    if sys.platform == "win32":
-        return True
-    with suppress(OSError), Path("/dev/tty").open("rb", buffering=0) as terminal:
-        return os.tcgetpgrp(terminal.fileno()) == os.getpgrp()
-    return False
 
 
 def _report(machine: Machine) -> dict[str, object]:

@@ -47,6 +47,15 @@ class Observer(Binding):
     def unchecked(self) -> "Observer":
         return Observer(self.library, self.abi, self.write, self.load, check=False)
 
+    @cached_property
+    def quiet(self) -> "Observer":
+        """Notes nothing, for the calls whose answers depend on the GPU or on time."""
+        return Observer(self.library, self.abi, lambda _: None, self.load)
+
+    def beside(self, soname: str, abi: Abi) -> "Observer":
+        """Another library of the same maker, whose answers join this one's."""
+        return Observer(self.load(soname), abi, self.write, self.load)
+
     def __getattr__(self, name: str) -> Callable[..., Any]:
         try:
             return super().__getattr__(name)

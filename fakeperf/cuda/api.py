@@ -9,7 +9,7 @@ from fakeperf.core.registry import not_emulated
 from fakeperf.core.surface import Fallbacks, Surface
 from fakeperf.cuda import calls  # noqa: F401 (it registers handlers)
 from fakeperf.cuda.library import Driver, Library, handles
-from fakeperf.cuda.nvml import api as nvml
+from fakeperf.cuda.nvml.api import nvml_surface
 from fakeperf.cuda.rules import NULL_POINTER
 from fakeperf.cuda.runtime import Runtime, note_failure
 from fakeperf.cuda.status import Status
@@ -23,7 +23,7 @@ def cuda_surfaces(nvpw: str) -> list[Surface]:
     """`nvpw` is the setting of that name."""
     usual = "13" if release_of(nvpw).cuda >= 13000 else "12"
     numbered = (_runtime(f"cudart-{major}", f"libcudart.so.{major}", major) for major in RUNTIME_TABLE.versions)
-    return [_driver(), _runtime("cudart", "libcudart.so", usual), *numbered, *nvml.surfaces(nvpw)]
+    return [_driver(), _runtime("cudart", "libcudart.so", usual), *numbered, nvml_surface()]
 
 
 @cache

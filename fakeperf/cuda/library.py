@@ -51,6 +51,12 @@ def check_flags(call: Call, flags: int, known: int) -> None:
         raise call.refuse(rules.BAD_VALUE, Status.INVALID_VALUE, f"was given the flags {flags:#x}")
 
 
+def write_optional(call: Call, output: int, code: str, value: int) -> None:
+    """For an output that the client may leave null."""
+    if output:
+        call.memory.write_value(output, code, value)
+
+
 class InstalledDriver:
     """A process keeps the driver that it first saw."""
 
@@ -75,6 +81,7 @@ class Library(ABC):
     """For a grid or block of a size that cannot be."""
     launch_rule: Rule
     last_launch: tuple[Context, Launch]
+    """For the timeline, which looks once the call has returned."""
 
     def __init__(self, process: Process) -> None:
         self.installed = process.state(InstalledDriver)

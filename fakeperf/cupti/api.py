@@ -4,7 +4,7 @@ from functools import cache
 
 from fakeperf.core.registry import not_emulated
 from fakeperf.core.surface import Fallbacks, Surface
-from fakeperf.cupti import host, profiler, range_profiler, results, sampling, setup  # noqa: F401 (they register handlers)
+from fakeperf.cupti import host, images, profiler, range_profiler, results, sampling, setup  # noqa: F401 (they register handlers)
 from fakeperf.cupti.library import Cupti, handles
 from fakeperf.cupti.status import Result
 from fakeperf.cupti.tables import CUPTI_TABLE

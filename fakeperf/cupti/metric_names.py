@@ -18,7 +18,7 @@ BAD_METRIC_NAME = Rule(
     "Use the names that ConfigAddMetrics accepted: a base name, followed by one of its sub-metrics.",
 )  # fmt: skip
 
-PROFILERS = {Family.COMPUTE: "the range profiler", Family.GRAPHICS: "PM sampling"}
+_PROFILERS = {Family.COMPUTE: "the range profiler", Family.GRAPHICS: "PM sampling"}
 
 
 def explain_bad_name(chip: Chip, family: Family, name: str) -> str:
@@ -29,7 +29,7 @@ def explain_bad_name(chip: Chip, family: Family, name: str) -> str:
         return f"{quote(name)}, which does not end in a sub-metric of its type, as {example} does"
     for other in Family:
         if chip.has_evaluator(other) and chip.metrics(other).find(name):
-            return f"{quote(name)}, which {chip.name} has only for {PROFILERS[other]}"
+            return f"{quote(name)}, which {chip.name} has only for {_PROFILERS[other]}"
     if versions := versions_with_metric(chip, family, name):
         return f"{quote(name)}, which on {chip.name} is known only to {versions}"
     return f"{quote(name)}, which is no metric of {chip.name}"

@@ -1,4 +1,4 @@
-"""CUPTI's calls from before a session: starting up, asking about devices, and making images."""
+"""CUPTI's calls from before a session: starting up, and asking about devices."""
 
 from fakeperf.core.call import Call
 from fakeperf.core.presets import Preset
@@ -8,12 +8,9 @@ from fakeperf.driver.contexts import Contexts
 from fakeperf.driver.queues import Api
 from fakeperf.driver.seat import first_free, held_in
 from fakeperf.nvidia import access
-from fakeperf.nvidia.catalog import Family
-from fakeperf.nvidia.images import ImageShape
 from fakeperf.nvidia.profiler.rules import AVAILABILITY_IN_SESSION
 from fakeperf.nvidia.rules import DEVICE_INDEX
-from fakeperf.nvidia.structs import data_images
-from fakeperf.nvidia.structs.params import Params, read_ignoring_header
+from fakeperf.nvidia.structs.params import Params
 from fakeperf.nvidia.structs.sessions import AVAILABILITY_SIZE, copy_availability
 
 _UNSUPPORTED, _DISABLED, _SUPPORTED = 1, 2, 3
@@ -62,35 +59,6 @@ def deinitialize(cupti: Cupti, call: Call, p: Params) -> None:
 @handles("cuptiFinalize", takes=())
 def finalize(cupti: Cupti, call: Call) -> None:
     cupti.initialized = False
-
-
-def _shape_of_options(call: Call, p: Params) -> ImageShape:
-    options = read_ignoring_header(call, "CUpti_Profiler_CounterDataImageOptions", p.pOptions)
-    return data_images.shape_within(call, options, Family.COMPUTE)
-
-
-@handles("cuptiProfilerCounterDataImageCalculateSize")
-def calculate_image_size(cupti: Cupti, call: Call, p: Params) -> None:
-    cupti.require_initialized(call)
-    p.counterDataImageSize = _shape_of_options(call, p).size
-
-
-@handles("cuptiProfilerCounterDataImageInitialize")
-def initialize_image(cupti: Cupti, call: Call, p: Params) -> None:
-    cupti.require_initialized(call)
-    data_images.initialize(call, p, _shape_of_options(call, p), too_short=Result.INVALID_PARAMETER)
-
-
-@handles("cuptiProfilerCounterDataImageCalculateScratchBufferSize")
-def calculate_scratch_size(cupti: Cupti, call: Call, p: Params) -> None:
-    cupti.require_initialized(call)
-    data_images.calculate_scratch_size(call, p)
-
-
-@handles("cuptiProfilerCounterDataImageInitializeScratchBuffer")
-def initialize_scratch(cupti: Cupti, call: Call, p: Params) -> None:
-    cupti.require_initialized(call)
-    data_images.initialize_scratch(call, p)
 
 
 @handles("cuptiProfilerDeviceSupported")

@@ -24,7 +24,6 @@ class NvpmLibrary(NvpmMachine[LibraryState]):
         self.catalog = load_catalog(self.generation)
         self.contexts: dict[int, Context] = {}
         self._placements = process.state(Placements)
-        self.warning_level = 0
         self.last_error = 0
 
     def gpu_of(self, kind: HandleKind, handle: int) -> Gpu | None:

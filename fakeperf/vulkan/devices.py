@@ -24,7 +24,7 @@ def show_gpu(vulkan: Vulkan, call: Call, physical_device: int, place: int, exten
         return call.surface.fallbacks.bad_argument
     gpu = vulkan.physical_devices[physical_device] = vulkan.gpus[place]
     added = list(added_extensions(gpu).items())[: call.memory.read_value(count, "I")]
-    layout = call.surface.abi.layout("VkExtensionProperties", call.memory.model)
+    layout = call.layout("VkExtensionProperties")
     rows = (layout.pack(extensionName=name.encode(), specVersion=version) for name, version in added)
     call.memory.write(extensions, b"".join(rows))
     call.memory.write_value(count, "I", len(added))
@@ -33,7 +33,7 @@ def show_gpu(vulkan: Vulkan, call: Call, physical_device: int, place: int, exten
 
 def _overwrite(call: Call, struct: str, address: int, properties: Mapping[str, Any]) -> None:
     """Those of the struct's fields that are among the properties. The rest stay as lavapipe gave them."""
-    for field in call.surface.abi.layout(struct, call.memory.model).fields.values():
+    for field in call.layout(struct).fields.values():
         if (value := properties.get(field.name)) is not None:
             # A name that is too long keeps its NUL.
             fitted = value.encode()[: field.size - 1] if isinstance(value, str) else value
@@ -55,7 +55,7 @@ def get_properties(vulkan: Vulkan, call: Call, physical_device: int, output: int
 
 @handles("vkGetPhysicalDeviceProperties2", "vkGetPhysicalDeviceProperties2KHR", relay=Relay.AFTER)
 def get_properties_2(vulkan: Vulkan, call: Call, physical_device: int, output: int) -> None:
-    inner = call.surface.abi.layout("VkPhysicalDeviceProperties2", call.memory.model).fields["properties"]
+    inner = call.layout("VkPhysicalDeviceProperties2").fields["properties"]
     structs = [("VkPhysicalDeviceProperties", output + inner.offset), *chain(call, output)]
     _describe(vulkan, call, physical_device, structs)
 

@@ -36,7 +36,7 @@ class Vulkan:
 
 
 def read_all(call: Call, struct: str, address: int, count: int, stride: int = 0) -> list[dict[str, Any]]:
-    return call.memory.read_structs(address, call.surface.abi.layout(struct, call.memory.model), count, stride)
+    return call.memory.read_structs(address, call.layout(struct), count, stride)
 
 
 def read(call: Call, struct: str, address: int) -> dict[str, Any]:

@@ -29,7 +29,7 @@ def destroy_shader(vulkan: Vulkan, call: Call, device: int, module: int, allocat
 def create_pipelines(
     vulkan: Vulkan, call: Call, device: int, cache: int, count: int, infos: int, allocator: int, outputs: int
 ) -> None:
-    layout = call.surface.abi.layout("VkPipelineShaderStageCreateInfo", call.memory.model)
+    layout = call.layout("VkPipelineShaderStageCreateInfo")
     made = call.memory.read_array(outputs, "Q", count)
     for pipeline, info in zip(made, read_all(call, "VkComputePipelineCreateInfo", infos, count), strict=True):
         vulkan.group_threads[pipeline] = _threads(vulkan, call, layout.unpack(info["stage"]))

@@ -7,6 +7,7 @@ from fakeperf.binding import Binding
 from fakeperf.contract.capture import domains, host
 from fakeperf.contract.capture.borrowed import borrow_constraints, tells_what_fits
 from fakeperf.contract.capture.constraints import capture_constraints, fingerprint, schedule_alike
+from fakeperf.contract.capture.evaluator import Evaluator
 from fakeperf.contract.capture.host import CaptureError
 from fakeperf.contract.capture.metrics import MetricsCapture, capture_raw_counters
 from fakeperf.contract.capture.pass_probe import PassProbe
@@ -48,7 +49,7 @@ class FolderCapture:
             for family in Family:
                 parts = {"raw": capture_raw_counters(nv, chip, family)}
                 if host.has_evaluator(nv, chip, family):
-                    evaluator = host.Evaluator(nv, chip, family)
+                    evaluator = Evaluator(nv, chip, family)
                     known = peaks if legacy.exists else with_borrowed_peaks(peaks, chip, family, evaluator)
                     metrics = MetricsCapture(evaluator, legacy, known)
                     parts["metrics"] = metrics.part()

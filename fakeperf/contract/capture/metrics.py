@@ -6,7 +6,8 @@ from collections.abc import Iterator
 from typing import Any
 
 from fakeperf.binding import Binding, numbers, text
-from fakeperf.contract.capture.host import SUCCESS, CaptureError, Evaluator, raw_metrics_config
+from fakeperf.contract.capture.evaluator import Evaluator
+from fakeperf.contract.capture.host import PROPERTY_CALLS, SUCCESS, CaptureError, raw_metrics_config
 from fakeperf.contract.capture.peaks import PEAK_SUBMETRIC, LegacyContext
 from fakeperf.nvidia.catalog import (
     PLACEHOLDER,
@@ -23,11 +24,6 @@ from fakeperf.nvidia.catalog.files import Document
 from fakeperf.nvidia.catalog.grammar import ANSWERED_SUBMETRICS, SUBMETRICS, VALUE_SUBMETRIC, suffix
 from fakeperf.nvidia.catalog.metrics import UNRECOGNIZED, exception_key
 
-_PROPERTY_CALLS = {
-    MetricType.COUNTER: ("GetCounterProperties", "counterIndex"),
-    MetricType.RATIO: ("GetRatioMetricProperties", "ratioMetricIndex"),
-    MetricType.THROUGHPUT: ("GetThroughputMetricProperties", "throughputMetricIndex"),
-}
 _LEGACY_PEAK_SUFFIX = {MetricType.COUNTER: ".avg", MetricType.RATIO: ".max_rate"}
 
 
@@ -88,7 +84,7 @@ class MetricsCapture:
                     yield Request(metric_type, index, Rollup.AVG, submetric)
 
     def _ask_properties(self, metric_type: MetricType) -> list[Any]:
-        function, field = _PROPERTY_CALLS[metric_type]
+        function, field = PROPERTY_CALLS[metric_type]
         return [self._evaluator.call(function, **{field: index}) for index in range(len(self._names[metric_type]))]
 
     def _encode(self, dependencies: Dependencies) -> list[int]:

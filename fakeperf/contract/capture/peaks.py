@@ -6,7 +6,8 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from fakeperf.binding import Binding, buffer, text
-from fakeperf.contract.capture.host import SUCCESS, Evaluator, exports, has_builder, has_evaluator
+from fakeperf.contract.capture.evaluator import Evaluator
+from fakeperf.contract.capture.host import SUCCESS, exports, has_builder, has_evaluator
 from fakeperf.nvidia.catalog import Catalogs, Family, MetricType, Request, Rollup, Submetric
 from fakeperf.nvidia.catalog.store import FIRST_CATALOG
 

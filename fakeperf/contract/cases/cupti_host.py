@@ -24,7 +24,7 @@ host_case = partial(case, "nvpw", cupti_function="cuptiProfilerHostInitialize")
 
 
 def _cupti(nv: Observer) -> Observer:
-    return Observer(nv.load(CUPTI_SONAME), cupti_surface(nv.abi.version).abi, nv.write, nv.load)
+    return nv.beside(CUPTI_SONAME, cupti_surface(nv.abi.version).abi)
 
 
 @contextmanager

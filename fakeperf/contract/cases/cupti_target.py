@@ -19,8 +19,6 @@ _ONE_METRIC = {"pMetricNames": [_METRIC], "numMetrics": 1}
 
 class _Setup(NamedTuple):
     cupti: Observer
-    quiet: Observer
-    """For the calls whose answers depend on the GPU or on time."""
     host: dict[str, int]
     config: dict[str, Any]
 
@@ -34,11 +32,11 @@ class _Setup(NamedTuple):
 @contextmanager
 def _configured(nv: Observer, profiler: int) -> Iterator[_Setup]:
     cupti = start_cupti(nv)
-    quiet = Observer(cupti.library, cupti.abi, lambda _: None, nv.load)
+    quiet = cupti.quiet
     with host_object(quiet, profiler, text(quiet.cuptiDeviceGetChipName().pChipName) or "") as host:
         quiet.cuptiProfilerHostConfigAddMetrics(**named([_METRIC]), **host)
         config = config_image(quiet, host)
-        yield _Setup(cupti, quiet, host, {"pConfig": config, "configSize": len(config)})
+        yield _Setup(cupti, host, {"pConfig": config, "configSize": len(config)})
     cupti.cuptiProfilerDeInitialize()
 
 
@@ -54,8 +52,8 @@ def user_ranges(nv: Observer) -> None:
         own = {"pRangeProfilerObject": cupti.cuptiRangeProfilerEnable().pRangeProfilerObject}
         try:
             room = {"maxNumOfRanges": 4, "maxNumRangeTreeNodes": 4}
-            size = setup.quiet.cuptiRangeProfilerGetCounterDataSize(**_ONE_METRIC, **room, **own).counterDataSize
-            image = _new_image(size, setup.quiet.cuptiRangeProfilerCounterDataImageInitialize, own)
+            size = cupti.quiet.cuptiRangeProfilerGetCounterDataSize(**_ONE_METRIC, **room, **own).counterDataSize
+            image = _new_image(size, cupti.quiet.cuptiRangeProfilerCounterDataImageInitialize, own)
             levels = {"minNestingLevel": 1, "numNestingLevels": 1, "targetNestingLevel": 1}
             cupti.cuptiRangeProfilerSetConfig(
                 range=USER_RANGE, replayMode=USER_REPLAY, maxRangesPerPass=4, **levels, **setup.config, **image, **own
@@ -82,13 +80,13 @@ def pm_sampling(nv: Observer) -> None:
         try:
             # The interval is in cycles, which every GPU takes.
             cupti.cuptiPmSamplingSetConfig(hardwareBufferSize=1 << 26, samplingInterval=1 << 21, **setup.config, **own)
-            size = setup.quiet.cuptiPmSamplingGetCounterDataSize(maxSamples=4096, **_ONE_METRIC, **own).counterDataSize
-            image = _new_image(size, setup.quiet.cuptiPmSamplingCounterDataImageInitialize, own)
+            size = cupti.quiet.cuptiPmSamplingGetCounterDataSize(maxSamples=4096, **_ONE_METRIC, **own).counterDataSize
+            image = _new_image(size, cupti.quiet.cuptiPmSamplingCounterDataImageInitialize, own)
             cupti.cuptiPmSamplingStart(**own)
             time.sleep(0.02)
             cupti.cuptiPmSamplingStop(**own)
             cupti.cuptiPmSamplingDecodeData(**image, **own)
-            completed = setup.quiet.cuptiPmSamplingGetCounterDataInfo(**image).numCompletedSamples
+            completed = cupti.quiet.cuptiPmSamplingGetCounterDataInfo(**image).numCompletedSamples
             cupti.note("cuptiPmSamplingDecodeData", "collected", {"first": completed > 0 and setup.is_collected(image)})
         finally:
             cupti.cuptiPmSamplingDisable(**own)

@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from typing import Any
 
 from fakeperf.binding import buffer, numbers, texts
-from fakeperf.contract.capture.host import SDK_API_SET, chip_names, metric_names, raw_metrics_config
+from fakeperf.contract.capture.host import PROPERTY_CALLS, SDK_API_SET, chip_names, metric_names, raw_metrics_config
 from fakeperf.contract.cases.registry import Needs, case
 from fakeperf.contract.observer import Observer
 from fakeperf.nvidia.catalog import Activity, Family, MetricType
@@ -61,18 +61,13 @@ def catalogs(nv: Observer) -> None:
 
 @case("nvpw")
 def metric_properties(nv: Observer) -> None:
-    getters = (
-        ("Counter", "counterIndex"),
-        ("RatioMetric", "ratioMetricIndex"),
-        ("ThroughputMetric", "throughputMetricIndex"),
-    )
     with evaluator(nv) as made:
         own = {"pMetricsEvaluator": made.handle}
         nv.unchecked.MetricsEvaluator_GetMetricTypeAndIndex(pMetricName="no__such_metric", **own)
         for metric in (*METRICS, _THROUGHPUT, "smsp__inst_executed.avg.per_second"):
             found = nv.MetricsEvaluator_GetMetricTypeAndIndex(pMetricName=metric, **own)
-            kind, index = getters[found.metricType]
-            properties = getattr(nv, f"MetricsEvaluator_Get{kind}Properties")(**{index: found.metricIndex}, **own)
+            getter, index = PROPERTY_CALLS[found.metricType]
+            properties = getattr(nv, f"MetricsEvaluator_{getter}")(**{index: found.metricIndex}, **own)
             nv.MetricsEvaluator_HwUnitToString(hwUnit=properties.hwUnit, **own)
             raws = sorted(made.raw_counters([metric]))
             nv.note("MetricsEvaluator_GetMetricRawDependencies", f"of {metric}", digest(raws))

@@ -21,7 +21,7 @@ def start_cupti(nv: Observer) -> Observer:
         raise StatusError("cuInit", "no context")
     major = nv.abi.version.removeprefix("cuda-").partition(".")[0]
     soname = "libcupti.so.11.7" if major == "11" else f"libcupti.so.{major}" if major.isdecimal() else "libcupti.so"
-    cupti = Observer(nv.load(soname), cupti_surface(nv.abi.version).abi, nv.write, nv.load)
+    cupti = nv.beside(soname, cupti_surface(nv.abi.version).abi)
     cupti.cuptiProfilerInitialize()
     return cupti
 
@@ -56,7 +56,7 @@ def _run_pass(cupti: Observer) -> bool:
 def nested_ranges(nv: Observer) -> None:
     cupti = start_cupti(nv)
     # The GPU need not be one of fakeperf's, so its names are not noted.
-    quiet = Observer(nv.library, nv.abi, lambda _: None, nv.load)
+    quiet = nv.quiet
     quiet.InitializeTarget()
     with evaluator(quiet, "CUDA", text(quiet.Device_GetNames(deviceIndex=0).pChipName) or "") as made:
         config, prefix, _ = client.configure(quiet, made, METRICS[:1], METRICS[1:2])

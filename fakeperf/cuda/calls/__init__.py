@@ -8,8 +8,10 @@ from fakeperf.cuda.calls import (  # noqa: F401 (they register handlers)
     errors,
     functions,
     launches,
+    limits,
     memory,
     modules,
+    pointers,
     registration,
     streams,
 )

@@ -1,9 +1,8 @@
-"""Making contexts, choosing the current one, and what is set on one."""
+"""Making contexts, and choosing the current one."""
 
 from fakeperf.core.call import Answer, Call
 from fakeperf.core.rules import NOT_EMULATED
 from fakeperf.cuda import rules
-from fakeperf.cuda.attributes import enum_names
 from fakeperf.cuda.library import OUTPUT, Driver, Library, check_flags, handles
 from fakeperf.cuda.runtime import Runtime
 from fakeperf.cuda.status import Status
@@ -11,16 +10,6 @@ from fakeperf.driver.contexts import Context, PrimaryContext
 
 _KNOWN_FLAGS, _MAPS_HOST_MEMORY = 0xFF, 0x08
 _API_VERSION = 3020
-_CACHE_PREFERENCES = range(4)
-_USUAL_LIMITS = {
-    "STACK_SIZE": 1024,
-    "PRINTF_FIFO_SIZE": 1 << 20,
-    "MALLOC_HEAP_SIZE": 8 << 20,
-    "DEV_RUNTIME_SYNC_DEPTH": 2,
-    "DEV_RUNTIME_PENDING_LAUNCH_COUNT": 2048,
-    "MAX_L2_FETCH_GRANULARITY": 64,
-    "PERSISTING_L2_CACHE_SIZE": 0,
-}
 
 
 def _given(driver: Library, call: Call, handle: int) -> Context:
@@ -59,7 +48,7 @@ def create_with_affinity(
 
 @handles("cuCtxCreate_v4", takes=[OUTPUT], note="Without execution affinity.")
 def create_with_params(driver: Driver, call: Call, output: int, params: int, flags: int, ordinal: int) -> None:
-    layout = call.surface.abi.layout("CUctxCreateParams", call.memory.model)
+    layout = call.layout("CUctxCreateParams")
     given = layout.unpack(call.memory.read(params, layout.size) if params else bytes(layout.size))
     affinities, count = given["execAffinityParams"], given["numExecAffinityParams"]
     create_with_affinity(driver, call, output, affinities, count, flags, ordinal)
@@ -203,38 +192,3 @@ def set_device_flags(runtime: Runtime, call: Call, flags: int) -> None:
 def get_device_flags(runtime: Runtime, call: Call, output: int) -> None:
     context = runtime.contexts.current(call.thread) or _primary(runtime, call, runtime.device(call))
     call.memory.write_value(output, "I", context.flags | _MAPS_HOST_MEMORY)
-
-
-def _usual_limit(limit: int) -> int:
-    name = enum_names("CUlimit", "CU_LIMIT_").get(limit)
-    if name not in _USUAL_LIMITS:
-        raise Answer(Status.UNSUPPORTED_LIMIT)
-    return _USUAL_LIMITS[name]
-
-
-@handles("cuCtxGetLimit", "cudaDeviceGetLimit")
-def get_limit(cuda: Library, call: Call, output: int, limit: int) -> None:
-    call.memory.write_value(output, "P", cuda.context(call).limits.get(limit, _usual_limit(limit)))
-
-
-@handles("cuCtxSetLimit", "cudaDeviceSetLimit")
-def set_limit(cuda: Library, call: Call, limit: int, value: int) -> None:
-    context = cuda.context(call)
-    _usual_limit(limit)
-    context.limits[limit] = value
-
-
-def check_cache_preference(call: Call, preference: int) -> None:
-    if preference not in _CACHE_PREFERENCES:
-        raise call.refuse(rules.BAD_VALUE, Status.INVALID_VALUE, f"was given the cache preference {preference}")
-
-
-@handles("cuCtxGetCacheConfig", "cudaDeviceGetCacheConfig")
-def get_cache_preference(cuda: Library, call: Call, output: int) -> None:
-    call.memory.write_value(output, "i", cuda.context(call).cache_preference)
-
-
-@handles("cuCtxSetCacheConfig", "cudaDeviceSetCacheConfig")
-def set_cache_preference(cuda: Library, call: Call, preference: int) -> None:
-    check_cache_preference(call, preference)
-    cuda.context(call).cache_preference = preference

@@ -106,16 +106,16 @@ def get_driver_properties(driver: Driver, call: Call, output: int, ordinal: int)
 
 @handles("cudaGetDeviceProperties(_v2)")
 def get_runtime_properties(runtime: Runtime, call: Call, output: int, ordinal: int) -> None:
-    data, abi = _properties(call, "cudaDeviceProp", runtime.gpu(call, ordinal)), call.surface.abi
-    if f"{call.function}_v2" in abi.functions:
+    data = _properties(call, "cudaDeviceProp", runtime.gpu(call, ordinal))
+    if f"{call.function}_v2" in call.surface.abi.functions:
         # Beside a _v2, this name serves programs that were built with CUDA 11's shorter struct.
-        last = abi.layout("cudaDeviceProp", call.memory.model).fields[_LAST_PROPERTY_OF_CUDA_11]
+        last = call.layout("cudaDeviceProp").fields[_LAST_PROPERTY_OF_CUDA_11]
         data = data[: last.offset + last.size]
     call.memory.write(output, data)
 
 
 def _properties(call: Call, struct_name: str, gpu: Gpu) -> bytes:
-    layout, attributes = call.surface.abi.layout(struct_name, call.memory.model), attributes_of(gpu)
+    layout, attributes = call.layout(struct_name), attributes_of(gpu)
     values: dict[str, Any] = {
         "name": gpu.device.product.encode()[:255],
         "uuid": gpu.uuid.bytes,

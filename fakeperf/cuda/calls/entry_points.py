@@ -9,7 +9,7 @@ from functools import cache
 from fakeperf.core.call import Answer, Call
 from fakeperf.core.rules import NOT_EMULATED
 from fakeperf.cuda import rules
-from fakeperf.cuda.library import PER_THREAD_SUFFIXES, Driver, Library, check_flags, handles
+from fakeperf.cuda.library import PER_THREAD_SUFFIXES, Driver, Library, check_flags, handles, write_optional
 from fakeperf.cuda.runtime import Runtime
 from fakeperf.cuda.status import Status
 from fakeperf.cuda.tables import DATA, DRIVER_TABLE
@@ -56,8 +56,7 @@ def get_export_table(driver: Driver, call: Call, output: int, table: int) -> int
         "was asked for one of the driver's private tables, which fakeperf does not have. NVIDIA's own CUDA runtime "
         "needs them, and nvcc links it in by default: build with `-cudart shared`"
     )
-    if output:
-        call.memory.write_value(output, "P", 0)
+    write_optional(call, output, "P", 0)
     # NVIDIA's runtime asks for several, and the cause is the same.
     if not driver.refused_export_table.value:
         driver.refused_export_table.value = True
@@ -91,8 +90,7 @@ def _search(cuda: Library, call: Call, symbol: int, version: int, flags: int) ->
 
 def _hand_over(call: Call, address: int, search: Search, output: int, search_output: int) -> None:
     call.memory.write_value(output, "P", address)
-    if search_output:
-        call.memory.write_value(search_output, "i", search if address else search or Search.NOT_FOUND)
+    write_optional(call, search_output, "i", search if address else search or Search.NOT_FOUND)
 
 
 @handles("cuGetProcAddress(_v2)")

@@ -3,7 +3,7 @@
 from fakeperf.core.call import Answer, Call
 from fakeperf.cuda import rules
 from fakeperf.cuda.attributes import attributes_of, enum_names
-from fakeperf.cuda.calls.contexts import check_cache_preference
+from fakeperf.cuda.calls.limits import check_cache_preference
 from fakeperf.cuda.kernels import CARVEOUT, MAX_DYNAMIC_SHARED, blocks_per_sm, kernel_attributes
 from fakeperf.cuda.library import Driver, Library, check_flags, handles
 from fakeperf.cuda.runtime import Runtime
@@ -68,7 +68,7 @@ def get_attribute(
 def get_attributes(runtime: Runtime, call: Call, output: int, kernel: int) -> None:
     attributes = kernel_attributes(runtime.kernel(call, kernel), runtime.context(call).gpu)
     fields = {field: attributes.get(name, 0) for field, name in _FIELDS.items()}
-    call.memory.write(output, call.surface.abi.layout("cudaFuncAttributes", call.memory.model).pack(**fields))
+    call.memory.write(output, call.layout("cudaFuncAttributes").pack(**fields))
 
 
 @handles("cuFuncSetAttribute", "cudaFuncSetAttribute")

@@ -45,7 +45,7 @@ def _launch(
 
 
 def _configuration(call: Call, struct_name: str, address: int) -> dict[str, Any]:
-    return call.memory.read_structs(address, call.surface.abi.layout(struct_name, call.memory.model), 1)[0]
+    return call.memory.read_structs(address, call.layout(struct_name), 1)[0]
 
 
 @handles("cuLaunchKernel", "cuLaunchCooperativeKernel")

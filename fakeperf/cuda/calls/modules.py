@@ -7,7 +7,7 @@ from fakeperf.abi.memory import MAX_BYTES
 from fakeperf.core.call import Answer, Call
 from fakeperf.core.rules import NOT_EMULATED
 from fakeperf.cuda import rules
-from fakeperf.cuda.calls.memory import write_extent
+from fakeperf.cuda.calls.pointers import write_extent
 from fakeperf.cuda.images import Reader, read_image
 from fakeperf.cuda.library import OUTPUT, Driver, Library, handles
 from fakeperf.cuda.objects import Module

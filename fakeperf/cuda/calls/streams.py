@@ -2,7 +2,7 @@
 
 from fakeperf.core.call import Call
 from fakeperf.cuda import rules
-from fakeperf.cuda.library import OUTPUT, Driver, Library, check_flags, handles
+from fakeperf.cuda.library import OUTPUT, Driver, Library, check_flags, handles, write_optional
 from fakeperf.cuda.objects import Event, Stream
 from fakeperf.cuda.status import Status
 
@@ -36,9 +36,8 @@ def await_stream(cuda: Library, call: Call, handle: int) -> None:
 @handles("cuCtxGetStreamPriorityRange", "cudaDeviceGetStreamPriorityRange")
 def get_priority_range(cuda: Library, call: Call, least: int, greatest: int) -> None:
     cuda.context(call)
-    for output, priority in ((least, _LEAST_PRIORITY), (greatest, _GREATEST_PRIORITY)):
-        if output:
-            call.memory.write_value(output, "i", priority)
+    write_optional(call, least, "i", _LEAST_PRIORITY)
+    write_optional(call, greatest, "i", _GREATEST_PRIORITY)
 
 
 @handles("cuStreamGetFlags", "cudaStreamGetFlags")
@@ -56,8 +55,7 @@ def get_priority(cuda: Library, call: Call, handle: int, output: int) -> None:
 @handles("cuStreamGetCtx(_v2)")
 def get_context(driver: Driver, call: Call, handle: int, output: int, green_output: int = 0) -> None:
     call.memory.write_value(output, "P", driver.stream_context(call, handle).handle)
-    if green_output:
-        call.memory.write_value(green_output, "P", 0)
+    write_optional(call, green_output, "P", 0)
 
 
 @handles("cuStreamGetDevice", "cudaStreamGetDevice")

@@ -14,13 +14,9 @@ NVML_TABLE = AbiTable(Path(__file__).parent / "data" / "abi.json")
 
 
 @cache
-def _surface() -> Surface:
+def nvml_surface() -> Surface:
+    """Every version has the newest header's names. Handlers take the version numbers from the settings."""
     abi, sonames = NVML_TABLE.merged, ("libnvidia-ml.so.1", "libnvidia-ml.so")
     functions = handles.functions(abi) | not_emulated(abi.not_emulated)
     fallbacks = Fallbacks(Status.INVALID_ARGUMENT, Status.INVALID_ARGUMENT, Status.NOT_SUPPORTED, Status.UNKNOWN)
     return Surface("nvml", sonames, abi, functions, Nvml, "nvmlReturn_t", fallbacks, wide_only=True)
-
-
-def surfaces(nvpw: str) -> list[Surface]:
-    """Every version has the newest header's names. Handlers take the version numbers from the settings."""
-    return [_surface()]

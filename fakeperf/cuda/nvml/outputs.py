@@ -64,11 +64,11 @@ def _write_text(call: Call, text: str, address: int, length: int) -> None:
 
 
 def _write(call: Call, type_: str, address: int, value: Output) -> None:
-    abi, memory = call.surface.abi, call.memory
+    memory = call.memory
     if not isinstance(value, dict):
-        memory.write_array(address, abi.storage(type_, memory.model).code, [value])
+        memory.write_array(address, call.surface.abi.storage(type_, memory.model).code, [value])
         return
-    layout = abi.layout(type_, memory.model)
+    layout = call.layout(type_)
     if "version" in layout.fields:
         value = {**value, "version": read_versioned(call, type_, address)["version"]}
     memory.write(address, layout.pack(**value))
@@ -76,7 +76,7 @@ def _write(call: Call, type_: str, address: int, value: Output) -> None:
 
 def read_versioned(call: Call, type_: str, address: int) -> dict[str, Any]:
     """The fields of a struct named like nvmlMemory_v2_t, whose first must hold that number and the struct's size."""
-    layout = call.surface.abi.layout(type_, call.memory.model)
+    layout = call.layout(type_)
     version, right = call.memory.read_value(address, "I"), int(type_[-3]) << 24 | layout.size
     if version != right:
         message = f"was given a {type_} with version {version:#x}, which should be {right:#x}"

@@ -73,7 +73,7 @@ def celsius_in_struct(nvml: Nvml, call: Call, gpu: Gpu, address: int) -> None:
     fields = read_versioned(call, name, address)
     check_member(call, Declaration("nvmlTemperatureSensors_t", "sensorType"), fields["sensorType"])
     fields["temperature"] = celsius(nvml, call, gpu, fields["sensorType"])
-    call.memory.write(address, call.surface.abi.layout(name, call.memory.model).pack(**fields))
+    call.memory.write(address, call.layout(name).pack(**fields))
 
 
 @answers("nvmlDeviceGetTemperatureThreshold")

@@ -1,4 +1,4 @@
-"""nvmlReturn_t, as handlers spell it."""
+"""nvmlReturn_t, as handlers spell it and in words."""
 
 from enum import IntEnum
 

@@ -87,7 +87,7 @@ def process_utilization(nvml: Nvml, call: Call, gpu: Gpu) -> None:
 def field_values(nvml: Nvml, call: Call, gpu: Gpu, count: int, address: int) -> None:
     if count < 0:
         raise bad_value(call, f"valuesCount {count}")
-    layout = call.surface.abi.layout("nvmlFieldValue_t", call.memory.model)
+    layout = call.layout("nvmlFieldValue_t")
     answered = []
     for asked in call.memory.read_structs(address, layout, count):
         fields = {"fieldId": asked["fieldId"], "scopeId": asked["scopeId"]}

@@ -25,7 +25,7 @@ def get_export_table(library: NvpmLibrary, call: Call, table_id: int, output: in
     memory = call.memory
     if memory.read(table_id, len(TABLE_ID)) != TABLE_ID:
         raise answer(call, "ERROR_INVALID_PARAMETER")
-    layout = call.surface.abi.layout("NvPmApi", memory.model)
+    layout = call.layout("NvPmApi")
     slots = [call.entry_point(f"NVPM{name}") for name in layout.names[1:]]
     memory.write_value(output, "P", memory.constant(layout.codec.pack(layout.size, *slots)))
 
@@ -53,7 +53,7 @@ def shutdown(library: NvpmLibrary, call: Call) -> None:
 
 @nvpm_call("SetWarningLevel", needs=Needs.NOTHING, note="The library prints nothing at any level.")
 def set_warning_level(library: NvpmLibrary, call: Call, level: int) -> None:
-    library.warning_level = level
+    """Every level is accepted."""
 
 
 @nvpm_call("GetExtendedError", needs=Needs.NOTHING, note="Gives the last result that the library refused a call with.")

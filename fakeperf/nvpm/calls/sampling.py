@@ -25,7 +25,7 @@ _OVERFLOWED, _UPDATED, _FLOAT64 = 1, 2, 1 << 8
 
 @nvpm_call("Sample")
 def sample(context: Context, call: Call, array: int, count: int) -> None:
-    layout = call.surface.abi.layout("NVPMSampleValue", call.memory.model)
+    layout = call.layout("NVPMSampleValue")
     rows = [
         layout.codec.pack(counter.number, reading.integer, reading.cycles)
         for counter, reading, _ in _take(context, call, array, count)
@@ -35,7 +35,7 @@ def sample(context: Context, call: Call, array: int, count: int) -> None:
 
 @nvpm_call(flat="SampleEx")
 def sample_flat_extended(context: Context, call: Call, array: int, count: int, version: int) -> None:
-    layout = call.surface.abi.layout("NVPMSampleValueEx", call.memory.model)
+    layout = call.layout("NVPMSampleValueEx")
     _require_version(call, version, [_FLAT_VERSION | layout.size])
     rows = [
         layout.codec.pack(counter.number, reading.integer, reading.cycles, updated)
@@ -46,7 +46,7 @@ def sample_flat_extended(context: Context, call: Call, array: int, count: int, v
 
 @nvpm_call(table="SampleEx")
 def sample_table_extended(context: Context, call: Call, array: int, count: int) -> None:
-    layout = call.surface.abi.layout("NVPMSampleValueEx", call.memory.model)
+    layout = call.layout("NVPMSampleValueEx")
     known = [version | layout.size for version in _TABLE_VERSIONS]
     # The first entry's version counts for all.
     version = call.memory.read_value(array, "I") if _room(context, call, array, count) else known[-1]

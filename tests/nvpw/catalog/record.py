@@ -7,6 +7,7 @@ import sys
 from pathlib import Path
 
 from fakeperf.contract.capture import host
+from fakeperf.contract.capture.evaluator import Evaluator
 from fakeperf.contract.capture.pass_probe import PassProbe
 from fakeperf.nvidia.catalog import SUFFIXES, Activity, Catalogs, Family, MetricType
 
@@ -30,7 +31,7 @@ def raw_positions(chip, family, names):
 def record(nv, chip, family):
     draw, metrics = random.Random(SEED), chip.metrics(family)
     probe = PassProbe(nv, chip.name, family, Activity.PROFILER, chip.raw_counters(family).names)
-    evaluator = host.Evaluator(nv, chip.name, family)
+    evaluator = Evaluator(nv, chip.name, family)
     by_unit = {}
     for kind in MetricType:
         for index, name in enumerate(metrics.names(kind)):
