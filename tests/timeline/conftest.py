@@ -13,11 +13,11 @@ def path(tmp_path):
 
 @pytest.fixture
 def start(path):
-    """Makes a machine that records."""
+    """Makes a machine that records. It loads no library, whose version would stay for the tests after it."""
     with ExitStack() as stack:
 
-        def make(*devices, **options):
-            machine = stack.enter_context(Machine(devices or None, violations="ignore", **options))
+        def make(*devices, drop_ins=False, **options):
+            machine = stack.enter_context(Machine(devices or None, violations="ignore", drop_ins=drop_ins, **options))
             machine.timeline(path)
             return machine
 
@@ -26,7 +26,7 @@ def start(path):
 
 @pytest.fixture
 def machine(start):
-    return start()
+    return start(drop_ins=True)
 
 
 @pytest.fixture

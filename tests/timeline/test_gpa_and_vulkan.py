@@ -62,7 +62,7 @@ def test_a_thread_trace(start, finish):
 @pytest.fixture
 def vulkan(start):
     need_lavapipe()
-    return start("rtx3090", "rx6800xt", vulkan=True, drop_ins=False)
+    return start("rtx3090", "rx6800xt", vulkan=True)
 
 
 def test_a_submission_outside_its_pass_is_drawn_outside(vulkan, finish):

@@ -179,7 +179,7 @@ def test_past_the_limit_each_kind_of_violation_is_still_marked(machine, finish, 
 
 def test_a_secondary_buffer_costs_no_memory_for_each_primary_that_holds_it(start):
     need_lavapipe()
-    device = Device(start(vulkan=True, drop_ins=False))
+    device = Device(start(vulkan=True))
 
     def cost_of_executing(draws):
         secondary, primaries = device.begin(), [device.begin() for _ in range(50)]
