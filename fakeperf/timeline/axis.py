@@ -31,11 +31,12 @@ class Axis:
         self._steps += 1
         return Place(len(self._commands) - 1)
 
-    def insert(self, call: Place) -> Place:
-        """A step for one more command that a call runs."""
-        self._commands[call.turn] += 1
-        self._steps += 1
-        return Place(call.turn, self._commands[call.turn] - 1)
+    def insert(self, call: Place, count: int) -> tuple[Place, int]:
+        """Steps for more commands that a call runs: the first, and how many there was room for."""
+        first, count = Place(call.turn, self._commands[call.turn]), max(min(count, MOST_STEPS - self._steps), 0)
+        self._commands[call.turn] += count
+        self._steps += count
+        return first, count
 
     def numbering(self) -> "Numbering":
         return Numbering(list(accumulate((commands + 1 for commands in self._commands), initial=0)))

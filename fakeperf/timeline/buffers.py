@@ -12,25 +12,12 @@ from fakeperf.driver.rules import NOT_RECORDING
 from fakeperf.driver.work import Queues
 from fakeperf.timeline.axis import Place
 from fakeperf.timeline.client import Client, Seen
-from fakeperf.timeline.tracks import Label, Level, Track
+from fakeperf.timeline.tracks import Change, Label, Level, Track, Verb
 
 COMMAND_BUFFER = "command buffer"
 
 _RUNS_ON = "open at the buffer's end"
 """No mistake, since another buffer can close it."""
-
-
-class _Command(NamedTuple):
-    depth_change: int
-    label: Label
-
-    def draw(self, track: Track, place: Place) -> None:
-        if self.depth_change > 0:
-            track.open(place, Level.RANGE, self.label)
-        elif self.depth_change < 0:
-            track.pop(place, self.label)
-        else:
-            track.point(place, self.label)
 
 
 class _Recorded:
@@ -39,28 +26,32 @@ class _Recorded:
     def __init__(self, track: Track, api: Api) -> None:
         self.track = track
         self.api = api
-        self.commands: list[_Command | _Executed] = []
+        self.commands: list[Change | _Part] = []
+        self.steps = 0
+        """How many commands it runs, those of its secondary buffers included."""
+
+    def so_far(self) -> "_Part":
+        return _Part(self, range(len(self.commands)), self.steps)
 
 
-class _Executed(NamedTuple):
-    """A secondary buffer as it was then. It is not copied, since many primaries can hold one."""
+class _Part(NamedTuple):
+    """Some commands of a buffer. They are never copied, since many primaries and submissions can hold them."""
 
     recorded: _Recorded
-    length: int
+    places: range
+    steps: int
 
-
-def _flattened(recorded: _Recorded, last: int | None) -> Iterator[tuple[_Recorded, _Command]]:
-    """Its commands, or the `last` ones, each with the buffer that it was recorded in."""
-    own = recorded.commands if last is None else recorded.commands[max(len(recorded.commands) - last, 0) :]
-    stack: list[tuple[_Recorded, Iterator[_Command | _Executed]]] = [(recorded, iter(own))]
-    while stack:
-        holder, commands = stack[-1]
-        if (command := next(commands, None)) is None:
-            stack.pop()
-        elif isinstance(command, _Executed):
-            stack.append((command.recorded, islice(command.recorded.commands, command.length)))
-        else:
-            yield holder, command
+    def changes(self, how: str) -> Iterator[Change]:
+        stack = [(self.recorded, iter(self.places))]
+        while stack:
+            holder, places = stack[-1]
+            if (place := next(places, None)) is None:
+                stack.pop()
+            elif isinstance(command := holder.commands[place], _Part):
+                stack.append((command.recorded, iter(command.places)))
+            elif label := command.label:
+                facts = {**label.facts, "recorded in": holder.track.name, "submission": how}
+                yield Change(command.verb, label._replace(facts=facts))
 
 
 class Buffers:
@@ -76,27 +67,28 @@ class Buffers:
         return buffer in self._observed.buffers
 
     def push(self, seen: Seen, api: Api, buffer: int, label: Label) -> None:
-        self._record(seen, api, buffer, _Command(1, label))
+        self._record(seen, api, buffer, Change(Verb.OPEN, label))
 
     def pop(self, seen: Seen, api: Api, buffer: int) -> None:
-        self._record(seen, api, buffer, _Command(-1, seen.label("pop", "pop")))
+        self._record(seen, api, buffer, Change(Verb.POP, seen.label("pop", "pop")))
 
     def add(self, seen: Seen, buffer: int, label: Label) -> None:
         """A command that is no range. Only the Vulkan driver shows when it runs."""
         if self.is_observed(buffer):
-            self._record(seen, Api.VK, buffer, _Command(0, label))
+            self._record(seen, Api.VK, buffer, Change(Verb.POINT, label))
         else:
             self._track(buffer).point(seen.place, label)
 
     def execute(self, seen: Seen, primary: int, secondaries: Iterable[int]) -> None:
         self.add(seen, primary, seen.label("work", "ExecuteCommands"))
-        if holder := self._current(primary):
+        if self.is_observed(primary) and (holder := self._current(primary)):
             for inner in filter(None, map(self._current, secondaries)):
-                holder.commands.append(_Executed(inner, len(inner.commands)))
+                holder.commands.append(part := inner.so_far())
+                holder.steps += part.steps
 
     def submit(self, place: Place, queue: int, buffers: Sequence[int], how: str) -> None:
         for recorded in filter(None, map(self._current, buffers)):
-            self._run(place, self._client.queue(recorded.api, queue), recorded, how)
+            self._run(place, self._client.queue(recorded.api, queue), recorded.so_far(), how)
 
     def state_submission(self, place: Place, queue: int, buffers: Sequence[int]) -> None:
         """As the emulator does, it ignores one that the driver sees for itself."""
@@ -107,15 +99,13 @@ class Buffers:
         """`ranges` are the take's last frame, or all of it."""
         if recorded := self._recorded.get((buffer, first_call)):
             count = 2 * sum(ranges.pushes().values()) - len(ranges.open) + ranges.stray_pops
-            self._run(place, queue, recorded, "guessed", last=count)
+            places = range(max(len(recorded.commands) - count, 0), len(recorded.commands))
+            self._run(place, queue, _Part(recorded, places, len(places)), "guessed")
 
-    def _run(self, place: Place, queue: Track, recorded: _Recorded, how: str, last: int | None = None) -> None:
-        axis = self._client.axis
-        for holder, (depth_change, label) in _flattened(recorded, last):
-            if axis.full:
-                return
-            facts = {**label.facts, "recorded in": holder.track.name, "submission": how}
-            _Command(depth_change, label._replace(facts=facts)).draw(queue, axis.insert(place))
+    def _run(self, place: Place, queue: Track, part: _Part, how: str) -> None:
+        first, steps = self._client.axis.insert(place, part.steps)
+        if steps:
+            queue.add(first, lambda: islice(part.changes(how), steps))
 
     def _track(self, buffer: int) -> Track:
         return self._client.track(f"{COMMAND_BUFFER} ({buffer:#x})")
@@ -129,16 +119,17 @@ class Buffers:
     def _current(self, buffer: int) -> _Recorded | None:
         return self._recorded.get(self._key(buffer))
 
-    def _record(self, seen: Seen, api: Api, buffer: int, command: _Command) -> None:
+    def _record(self, seen: Seen, api: Api, buffer: int, command: Change) -> None:
         if (key := self._key(buffer)) is None:
             return
         if key not in self._recorded:
             self._end_recording(buffer)
             self._recorded[key] = _Recorded(self._track(buffer), api)
         recorded = self._recorded[key]
-        command.draw(recorded.track, seen.place)
+        recorded.track.add(seen.place, command)
         if not any(violation.rule == NOT_RECORDING.id for violation in seen.call.violations):
             recorded.commands.append(command)
+            recorded.steps += 1
         self._latest[buffer] = (recorded, seen.place)
 
     def _end_recording(self, buffer: int) -> None:

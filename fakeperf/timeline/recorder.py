@@ -83,8 +83,8 @@ class Recorder:
         if not self._axis.full:
             return ""
         return (
-            f"the timeline {file.path} ends at its limit of {axis.MOST_STEPS:,} steps, and lacks the last "
-            f"{self._calls_left_out:,} calls. Their violations are marked at its end"
+            f"the timeline {file.path} ends at its limit of {axis.MOST_STEPS:,} steps, and lacks what "
+            f"came after, with {self._calls_left_out:,} calls. Their violations are marked at its end"
         )
 
     def _returned(self, call: Call, record: CallRecord) -> None:

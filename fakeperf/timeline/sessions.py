@@ -20,7 +20,7 @@ from fakeperf.nvpm.states import State as NvpmState
 from fakeperf.timeline.axis import Place
 from fakeperf.timeline.buffers import Buffers
 from fakeperf.timeline.client import Client, Seen
-from fakeperf.timeline.tracks import LEFT_OPEN, NEVER_ENDED, Label, Level, Track
+from fakeperf.timeline.tracks import LEFT_OPEN, NEVER_ENDED, Change, Label, Level, Track, Verb
 
 _ENDING_CALLS = ("EndSession", "AbortSession", "Disable", "EndExperiment")
 
@@ -59,7 +59,7 @@ class ProfilerFollower(Follower):
 
     def pop(self, seen: Seen) -> None:
         self._pops.append(seen.place)
-        self.track.pop(seen.place, seen.label("pop", "pop"))
+        self.track.add(seen.place, Change(Verb.POP, seen.label("pop", "pop")))
 
     def _end_pass(self, seen: Seen, stream: Stream) -> None:
         if stream.ran is None:

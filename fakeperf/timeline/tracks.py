@@ -1,8 +1,8 @@
 """A track keeps what was opened and closed on it, in any order, and makes slices of that which always nest."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from enum import Enum, IntEnum, auto
-from operator import attrgetter
+from operator import itemgetter
 from typing import NamedTuple
 
 from fakeperf.timeline.axis import Numbering, Place
@@ -37,95 +37,101 @@ class Slice(NamedTuple):
     """Empty if the client ended it."""
 
 
-class _Verb(Enum):
+class Verb(Enum):
     OPEN = auto()
     CLOSE = auto()
     POP = auto()
+    """Close the innermost range. If there is none, show the label."""
     POINT = auto()
+    """Something that takes one step, inside whatever is open."""
 
 
-class _Change(NamedTuple):
-    place: Place
-    verb: _Verb
-    level: Level
-    label: Label | None = None
+class Change(NamedTuple):
+    verb: Verb
+    label: Label | None
+    level: Level = Level.RANGE
     ending: str = ""
+
+
+Replay = Callable[[], Iterable[Change]]
+
+
+class Track:
+    def __init__(self, name: str) -> None:
+        self.name = name
+        self._changes: list[tuple[Place, Change | Replay]] = []
+
+    def __bool__(self) -> bool:
+        return bool(self._changes)
+
+    def add(self, place: Place, change: Change | Replay) -> None:
+        """A replay's changes take a step each. They are made only for writing, so a rerun buffer costs no memory."""
+        self._changes.append((place, change))
+
+    def open(self, place: Place, level: Level, label: Label) -> None:
+        self.add(place, Change(Verb.OPEN, label, level))
+
+    def close(self, place: Place, level: Level, ending: str = "", label: Label | None = None) -> None:
+        """`label` replaces the one that it was opened with. With an `ending`, all ranges close, and not only one."""
+        self.add(place, Change(Verb.CLOSE, label, level, ending))
+
+    def point(self, place: Place, label: Label) -> None:
+        self.add(place, Change(Verb.POINT, label))
+
+    def slices(self, numbering: Numbering) -> Iterator[Slice]:
+        """Of those that begin together the outermost comes first, since viewers sort by time alone."""
+        nest = _Nest()
+        for place, changes in sorted(self._changes, key=itemgetter(0)):
+            for step, change in enumerate([changes] if isinstance(changes, Change) else changes(), numbering.of(place)):
+                yield from nest.apply(change, step)
+        yield from nest.cut(Level.SESSION, numbering.end, _STILL_OPEN)
 
 
 class _Open(NamedTuple):
     begin: int
     level: Level
     label: Label
-
-
-class Track:
-    def __init__(self, name: str) -> None:
-        self.name = name
-        self._changes: list[_Change] = []
-
-    def __bool__(self) -> bool:
-        return bool(self._changes)
-
-    def open(self, place: Place, level: Level, label: Label) -> None:
-        self._changes.append(_Change(place, _Verb.OPEN, level, label))
-
-    def close(self, place: Place, level: Level, ending: str = "", label: Label | None = None) -> None:
-        """`label` replaces the one that it was opened with. With an `ending`, all ranges close, and not only one."""
-        self._changes.append(_Change(place, _Verb.CLOSE, level, label, ending))
-
-    def pop(self, place: Place, stray: Label) -> None:
-        """Close the innermost range. If there is none, show `stray`."""
-        self._changes.append(_Change(place, _Verb.POP, Level.RANGE, stray))
-
-    def point(self, place: Place, label: Label) -> None:
-        """Something that takes one step, inside whatever is open."""
-        self._changes.append(_Change(place, _Verb.POINT, Level.RANGE, label))
-
-    def slices(self, numbering: Numbering) -> Iterator[Slice]:
-        """Each before those inside it."""
-        nest = _Nest()
-        for change in sorted(self._changes, key=attrgetter("place")):
-            nest.apply(change, numbering.of(change.place))
-        nest.cut(Level.SESSION, numbering.end, _STILL_OPEN)
-        nest.slices.reverse()  # They were made from the inside out, and the sort keeps the order of equals.
-        yield from sorted(nest.slices, key=lambda each: (each.begin, -each.end))
+    followers: list[Slice]
+    """Those inside it that began with it."""
 
 
 class _Nest:
-    """Time never goes back here, which is why slices cannot cross."""
+    """Gives slices as they end. Time never goes back here, which is why they cannot cross."""
 
     def __init__(self) -> None:
-        self.slices: list[Slice] = []
         self._open: list[_Open] = []
         self._now = 0
 
-    def apply(self, change: _Change, step: int) -> None:
-        _, verb, level, label, ending = change
-        if verb is _Verb.CLOSE:
-            self._close(level, step, ending, label)
-            return
-        if verb is _Verb.POP and self._open and self._open[-1].level is Level.RANGE:
-            self._end(step + 1)
-            return
-        assert label
-        if level is not Level.RANGE:
-            self.cut(level, step, LEFT_OPEN)
-        self._now = max(self._now, step)
-        self._open.append(_Open(self._now, level, label))
-        if verb is not _Verb.OPEN:
-            self._end(step + 1)
+    def apply(self, change: Change, step: int) -> Iterator[Slice]:
+        verb, label, level, ending = change
+        if verb is Verb.CLOSE:
+            yield from self._close(level, step + 1, ending, label)
+        elif verb is Verb.POP and self._open and self._open[-1].level is Level.RANGE:
+            yield from self._end(step + 1)
+        else:
+            assert label
+            if level is not Level.RANGE:
+                yield from self.cut(level, step, LEFT_OPEN)
+            self._now = max(self._now, step)
+            self._open.append(_Open(self._now, level, label, []))
+            if verb is not Verb.OPEN:
+                yield from self._end(step + 1)
 
-    def cut(self, level: int, end: int, ending: str) -> None:
+    def cut(self, level: int, end: int, ending: str) -> Iterator[Slice]:
         while self._open and self._open[-1].level >= level:
-            self._end(end, ending)
+            yield from self._end(end, ending)
 
-    def _close(self, level: Level, step: int, ending: str, label: Label | None) -> None:
-        self.cut(level + 1, step + 1, ending or LEFT_OPEN)
+    def _close(self, level: Level, end: int, ending: str, label: Label | None) -> Iterator[Slice]:
+        yield from self.cut(level + 1, end, ending or LEFT_OPEN)
         if ending:
-            self.cut(level, step + 1, ending)
+            yield from self.cut(level, end, ending)
         elif self._open and self._open[-1].level is level:
-            self._end(step + 1, label=label)
+            yield from self._end(end, label=label)
 
-    def _end(self, end: int, ending: str = "", label: Label | None = None) -> None:
+    def _end(self, end: int, ending: str = "", label: Label | None = None) -> list[Slice]:
         opened, self._now = self._open.pop(), max(self._now, end)
-        self.slices.append(Slice(opened.begin, self._now, label or opened.label, ending))
+        slices = [Slice(opened.begin, self._now, label or opened.label, ending), *opened.followers]
+        if self._open and self._open[-1].begin == opened.begin:
+            self._open[-1].followers.extend(slices)
+            return []
+        return slices

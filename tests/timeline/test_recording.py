@@ -114,6 +114,19 @@ def test_a_fork_of_the_test_leaves_the_file_to_its_parent(machine, finish, path)
     assert finish(machine).text("thread", f"process (pid {pid})") == "InitializeHost"
 
 
+@only_linux("fork")
+def test_a_fork_can_ask_for_one(path):
+    with Machine() as machine:
+        if not (pid := os.fork()):
+            try:
+                machine.timeline(path)
+                machine.binding().InitializeHost()
+            finally:
+                os._exit(0)
+        os.waitpid(pid, 0)
+    assert Timeline(path).text("thread") == "InitializeHost"
+
+
 @pytest.mark.parametrize("name", ['"}], \\u0000 </script><b>', "a\nb\u2028c", "{0} %s {:#x}", "影"])
 def test_names_stay_text(machine, finish, name):
     rig = Rig(machine).start()
@@ -170,7 +183,7 @@ def test_past_the_limit_each_kind_of_violation_is_still_marked(machine, finish, 
     rig.play(map(str, range(100)))
     for _ in range(50):
         rig.call("BeginPass")
-    with pytest.warns(FakeperfWarning, match=f"limit of 100 steps, and lacks the last {machine.calls.total() - 100} "):
+    with pytest.warns(FakeperfWarning, match=f"limit of 100 steps, .* with {machine.calls.total() - 100} calls"):
         timeline = finish(machine)
     assert len(timeline.row("thread")) == 100
     assert [mark.name for mark in timeline.marks] == [violation.rule for violation in machine.violations]
@@ -193,6 +206,29 @@ def test_a_secondary_buffer_costs_no_memory_for_each_primary_that_holds_it(start
         return cost
 
     assert cost_of_executing(2000) < 2 * cost_of_executing(1)
+
+
+def test_running_a_buffer_again_costs_no_memory_for_its_commands(start, path):
+    def peak(submissions):
+        machine = start()
+        Rig(machine).play(map(str, range(500)))
+        tracemalloc.start()
+        machine.submit(client.QUEUE, [client.COMMAND_BUFFER] * submissions)
+        machine.close()
+        _, most = tracemalloc.get_traced_memory()
+        tracemalloc.stop()
+        assert len(Timeline(path).row("Vulkan queue")) == 500 * submissions
+        return most
+
+    assert peak(50) < 1.5 * peak(5)
+
+
+def test_the_limit_can_fall_inside_a_submission(machine, finish, monkeypatch):
+    Rig(machine).play({"a": {"b": {}, "c": {}}})
+    monkeypatch.setattr("fakeperf.timeline.axis.MOST_STEPS", machine.calls.total() + 4)
+    machine.submit(client.QUEUE, [client.COMMAND_BUFFER] * 2)
+    with pytest.warns(FakeperfWarning, match="limit"):
+        assert finish(machine).text("Vulkan queue") == "a (still open)[b]"
 
 
 def test_recording_changes_no_value_and_no_call(path):
