@@ -6,6 +6,7 @@ import subprocess
 import warnings
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
+from pathlib import Path
 from types import TracebackType
 from typing import TYPE_CHECKING, Any, Self
 
@@ -149,9 +150,12 @@ class Machine(Steering):
             self._dispatcher.listeners.append(listener)
             self._emulator.answers.forget()
 
-    @forwarded
     def timeline(self, path: PathLike) -> None:
         """Record from now on. The end of the test, or of the machine, writes Trace Event JSON to `path`."""
+        self._timeline(str(Path(path).absolute()))
+
+    @forwarded
+    def _timeline(self, path: str) -> None:
         from fakeperf.timeline import record_into
 
         if self._dispatcher.closed:
