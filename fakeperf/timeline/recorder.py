@@ -26,7 +26,7 @@ from fakeperf.timeline.sessions import Sessions
 from fakeperf.timeline.threads import Threads
 from fakeperf.timeline.tracks import Label
 
-_LINES_AT_ONCE = 4096
+_LINES_AT_ONCE = 1024
 
 
 class Recorder:

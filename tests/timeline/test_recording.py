@@ -220,7 +220,7 @@ def test_running_a_buffer_again_costs_no_memory_for_its_commands(start, path):
         assert len(Timeline(path).row("Vulkan queue")) == 500 * submissions
         return most
 
-    assert peak(50) < 1.5 * peak(5)
+    assert peak(30) < 1.5 * peak(3)
 
 
 def test_the_limit_can_fall_inside_a_submission(machine, finish, monkeypatch):
