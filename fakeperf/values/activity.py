@@ -14,12 +14,31 @@ from fakeperf.values.traffic import traffic
 from fakeperf.values.work import Work
 
 _RARE_EVENTS_PER_NS = 1 / 4096
+_ROWS_AT_ONCE = 2048
+"""The steps on the way take more memory than the result."""
 
 
 def derive(peaks: Peaks, seeds: Keys, work: Sequence[Work], *, graphics: bool, duration_ns: Values | None) -> Counts:
     """What each range did itself. `duration_ns` overrides the work's, as a sampling interval does."""
-    plan = Plan(peaks, seeds, work, graphics=graphics, duration_ns=duration_ns)
-    cells: dict[Cell, Values] = {t.ELAPSED: plan.elapsed_ns, t.BUSY: plan.busy_ns, t.CONSTANT: np.ones(len(work))}
+    stored: dict[Cell, Values] = {}
+    for rows in (slice(start, start + _ROWS_AT_ONCE) for start in range(0, len(work), _ROWS_AT_ONCE)):
+        durations = None if duration_ns is None else duration_ns[rows]
+        plan = Plan(peaks, seeds[rows], work[rows], graphics=graphics, duration_ns=durations)
+        for cell, values in _cells(plan).items():
+            if values.any():
+                if cell not in stored:
+                    stored[cell] = np.zeros(len(work))
+                stored[cell][rows] = values
+    return Counts(len(work), stored)
+
+
+def _cells(plan: Plan) -> dict[Cell, Values]:
+    peaks = plan.peaks
+    cells: dict[Cell, Values] = {
+        t.ELAPSED: plan.elapsed_ns,
+        t.BUSY: plan.busy_ns,
+        t.CONSTANT: np.ones_like(plan.busy_ns),
+    }
     cells[t.RARE] = np.sign(plan.shape["others"]) * np.maximum(np.floor(plan.busy_ns * _RARE_EVENTS_PER_NS), 2)
     cells[t.VERTICES] = plan.given("vertices", round_up(plan.seeded("vertices", peaks.vertices), 3))
     cells[t.PIXELS] = plan.given("pixels", plan.seeded("pixels", peaks.pixels))
@@ -27,9 +46,4 @@ def derive(peaks: Peaks, seeds: Keys, work: Sequence[Work], *, graphics: bool, d
     cells[t.DRAWS] = plan.given("draws", drawn)
     cells[t.VERTICES] = plan.given("vertices", np.maximum(cells[t.VERTICES], 3 * plan.given("draws", 0)))
     cells |= traffic(plan, cells[t.VERTICES], cells[t.PIXELS])
-    cells |= shader_counts(plan, cells)
-    # Copied because some share an array, and one by one so that they are not all held twice.
-    cells = {cell: values for cell, values in cells.items() if values.any()}
-    for cell, values in cells.items():
-        cells[cell] = values.copy()
-    return Counts(len(work), cells)
+    return cells | shader_counts(plan, cells)

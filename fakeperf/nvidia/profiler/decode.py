@@ -109,18 +109,25 @@ def _add(shape: ImageShape, rows: Rows, target: Indices, ended: EndedPass, sourc
 
     def add(raws: list[str], target: Indices, source: Indices) -> None:
         names, step = shape.names_of(raws), max(_VALUES_AT_ONCE // max(len(target), 1), 1)
-        counts[target[:, np.newaxis], [shape.columns[raw] for raw in raws]] += 1
+        places = _as_slice(target) or target[:, np.newaxis]
+        counts[places, [shape.columns[raw] for raw in raws]] += 1
         for some in (names[start : start + step] for start in range(0, len(names), step)):
             added = ended.values.table(some, source)
             with np.errstate(all="ignore"):
-                values[target[:, np.newaxis], [shape.value_columns[name] for name in some]] += added
+                values[places, [shape.value_columns[name] for name in some]] += added
 
     counts, values = rows["counts"], rows["values"]
     if shared := [raw for raw in dict.fromkeys(ended.counters) if raw in shape.columns]:
         add(shared, target, source)
         # Time counts once for each round, as the raw counters do, however many passes the round has.
-        if (untimed := counts[target, :-1].max(axis=1) > counts[target, -1]).any():
+        collected = counts[_as_slice(target) or target]
+        if (untimed := collected[:, :-1].max(axis=1) > collected[:, -1]).any():
             add([EVERY_PASS], target[untimed], source[untimed])
+
+
+def _as_slice(rows: Indices) -> slice | None:
+    """For rows that follow each other, which is quicker to index by."""
+    return slice(rows[0], rows[-1] + 1) if len(rows) and (np.diff(rows) == 1).all() else None
 
 
 def _compare_with_earlier_sessions(call: Call, copy: _Copy, ended: EndedPass, columns: list[int]) -> None:
