@@ -17,7 +17,8 @@ from fakeperf.driver.gpu import Gpu
 from fakeperf.driver.observed import Observed
 from fakeperf.driver.placement import HandleKind
 from fakeperf.nvidia import access, rules
-from fakeperf.nvidia.sampler.session import Source, State
+from fakeperf.nvidia.sampler.session import Source
+from fakeperf.nvidia.sampler.states import State
 from fakeperf.nvidia.structs.params import Params, require_handles
 from fakeperf.nvpw import locating
 from fakeperf.nvpw.library import Flavour, Nvpw, flavour_of

@@ -14,7 +14,7 @@ from fakeperf.gpa.objects import Session as GpaSession
 from fakeperf.nvidia.profiler.cuda import CudaProfiler
 from fakeperf.nvidia.profiler.session import RangeProfiler
 from fakeperf.nvidia.sampler.session import Sampler
-from fakeperf.nvidia.sampler.session import State as SamplerState
+from fakeperf.nvidia.sampler.states import State as SamplerState
 from fakeperf.nvpm.context import Context as NvpmContext
 from fakeperf.nvpm.states import State as NvpmState
 from fakeperf.timeline.axis import Place

@@ -18,8 +18,9 @@ from fakeperf.nvidia.rules import BAD_VALUE, DEVICE_INDEX
 from fakeperf.nvidia.sampler import inputs
 from fakeperf.nvidia.sampler.decode import room_for, store
 from fakeperf.nvidia.sampler.record_buffer import count, window
-from fakeperf.nvidia.sampler.session import Event, Setup, Source
+from fakeperf.nvidia.sampler.session import Setup, Source
 from fakeperf.nvidia.sampler.sizes import sample_size
+from fakeperf.nvidia.sampler.states import Event
 from fakeperf.nvidia.structs.params import EXACT_PARAMS, Params
 from fakeperf.nvidia.structs.sessions import AVAILABILITY_SIZE, copy_availability
 

@@ -10,7 +10,8 @@ from fakeperf.nvidia.catalog import Chip
 from fakeperf.nvidia.dialect import Refusal
 from fakeperf.nvidia.images import ImageShape
 from fakeperf.nvidia.profiler.rules import NO_SESSION
-from fakeperf.nvidia.sampler.session import Event, Sampler, State
+from fakeperf.nvidia.sampler.session import Sampler
+from fakeperf.nvidia.sampler.states import Event, State
 from fakeperf.nvidia.structs.params import Params
 
 _DIALECT = {**dict.fromkeys(Refusal, Result.INVALID_OPERATION), Refusal.DEVICE_LOST: Result.UNKNOWN}

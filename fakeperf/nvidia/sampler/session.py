@@ -1,11 +1,11 @@
-"""A sampling session: its states, and the samples that triggers and virtual time make."""
+"""A sampling session: the samples that triggers and virtual time make."""
 
-from enum import Enum, IntEnum
+from enum import IntEnum
 from typing import NamedTuple
 
 from fakeperf.core.call import Answer, Call
 from fakeperf.core.presets import Preset
-from fakeperf.core.states import Mistake, StateMachine, StateTable
+from fakeperf.core.states import StateMachine
 from fakeperf.driver.clock import Stopwatch
 from fakeperf.driver.gpu import Gpu
 from fakeperf.driver.launches import Launch
@@ -13,10 +13,11 @@ from fakeperf.driver.seat import Seat
 from fakeperf.model.computer import Computer
 from fakeperf.nvidia.dialect import Dialect, Refusal
 from fakeperf.nvidia.images import Config
-from fakeperf.nvidia.profiler.rules import NO_SESSION, SESSION_ALREADY_OPEN, SESSION_LEFT_OPEN
+from fakeperf.nvidia.profiler.rules import SESSION_LEFT_OPEN
 from fakeperf.nvidia.sampler import rules
 from fakeperf.nvidia.sampler.kernels import KernelSpans
 from fakeperf.nvidia.sampler.record_buffer import RecordBuffer, Run
+from fakeperf.nvidia.sampler.states import SAMPLER, Event, State
 from fakeperf.values.launches import Ran
 from fakeperf.values.workload import Moment
 
@@ -31,58 +32,6 @@ class Source(IntEnum):
     ENGINE = 4
     SYSCLK = 2
     TIME = 3
-
-
-class State(Enum):
-    NO_SESSION = "no session"
-    NO_CONFIG = "no config"
-    STOPPED = "stopped"
-    SAMPLING = "sampling"
-
-
-class Event(Enum):
-    BEGIN = "begin the session"
-    SET_CONFIG = "set a config"
-    START = "start sampling"
-    TRIGGER = "trigger"
-    STOP = "stop sampling"
-    READ = "read records"
-    END = "end the session"
-    ABANDON = "the end of the test or process"
-
-
-SAMPLER = StateTable(
-    "periodic sampler",
-    {
-        State.NO_SESSION: {Event.BEGIN: State.NO_CONFIG},
-        State.NO_CONFIG: {
-            Event.SET_CONFIG: State.STOPPED,
-            Event.READ: State.NO_CONFIG,
-            Event.END: State.NO_SESSION,
-            Event.ABANDON: State.NO_SESSION,
-        },
-        State.STOPPED: {
-            Event.SET_CONFIG: State.STOPPED,
-            Event.START: State.SAMPLING,
-            Event.READ: State.STOPPED,
-            Event.END: State.NO_SESSION,
-            Event.ABANDON: State.NO_SESSION,
-        },
-        State.SAMPLING: {
-            Event.TRIGGER: State.SAMPLING,
-            Event.STOP: State.STOPPED,
-            Event.READ: State.SAMPLING,
-            Event.END: State.NO_SESSION,
-            Event.ABANDON: State.NO_SESSION,
-        },
-    },
-    [
-        Mistake(NO_SESSION, states=[State.NO_SESSION], refusal=Refusal.NO_SESSION),
-        Mistake(SESSION_ALREADY_OPEN, [Event.BEGIN], refusal=Refusal.ALREADY_OPEN),
-        Mistake(rules.ORDER, refusal=Refusal.WRONG_ORDER),
-    ],
-    outcomes=[Event.ABANDON],
-)
 
 
 class Setup(NamedTuple):

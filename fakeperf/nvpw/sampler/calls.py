@@ -10,8 +10,9 @@ from fakeperf.nvidia.images import CounterData
 from fakeperf.nvidia.sampler import inputs
 from fakeperf.nvidia.sampler.decode import room_for, store
 from fakeperf.nvidia.sampler.record_buffer import count, window
-from fakeperf.nvidia.sampler.session import Event, Sampler, Setup, Source
+from fakeperf.nvidia.sampler.session import Sampler, Setup, Source
 from fakeperf.nvidia.sampler.sizes import sample_size
+from fakeperf.nvidia.sampler.states import Event
 from fakeperf.nvidia.state import Nvidia
 from fakeperf.nvidia.structs.params import Params
 from fakeperf.nvpw.config.rules import INDEX_PAST_END
