@@ -116,6 +116,40 @@ def test_a_changed_byte_is_refused_or_was_unused(rig, data):
             assert rules(other) in (["NVPW-IMAGE-DAMAGED"], ["NVPW-IMAGE-FOREIGN"])
 
 
+@pytest.mark.parametrize("part", ["name", "row of another level"])
+def test_damage_between_two_passes_is_refused_by_the_next_decode(machine, part):
+    rig = Rig(machine, ranges=2).start(levels=2)
+    for _ in range(2):
+        rig.one_pass({"outer": {"inner": {}}})
+    image, good = rig.image["pCounterDataImage"], rig.values()
+    place = bytes(image).rindex(b"inner") if part == "name" else len(image) - 1
+    image[place] ^= 1
+    spoiled = bytes(image)
+    rig.one_pass({"outer": {"inner": {}}})
+    assert (status(rig.decoded), rules(machine), bytes(image)) == ("INVALID_ARGUMENT", ["NVPW-IMAGE-DAMAGED"], spoiled)
+    image[place] ^= 1
+    assert (status(rig.decode()), rig.values()) == ("SUCCESS", good)
+
+
+def test_a_pass_adds_to_what_the_image_holds_now(machine):
+    rig = Rig(machine).start()
+    rig.one_pass(["a"])
+    image = rig.image["pCounterDataImage"]
+    saved = bytes(image)
+    rig.one_pass(["b"])
+    ctypes.memmove(image, saved, len(saved))
+    rig.one_pass(["c"])
+    assert rig.paths() == ["a", "c"]
+
+
+def test_a_path_is_whole_when_its_nodes_lie_far_apart(machine):
+    frame = {str(index): {"middle": {"inner": {}}} for index in range(5)}
+    rig = Rig(machine, ranges=15, name_length=5000).start(levels=3)
+    for _ in range(3):
+        rig.one_pass(frame)
+    assert rig.paths()[10:] == [f"{name}/middle/inner" for name in frame]
+
+
 def test_the_struct_size_that_nvidias_utility_gives_is_no_violation(machine, nv, rig):
     image = client.new_image(nv, rig.configuration.prefix)["pCounterDataImage"]
     for size in (48, 40):

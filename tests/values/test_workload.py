@@ -33,6 +33,17 @@ def test_a_number_depends_on_its_own_keys_alone():
     assert uniform(keys("abc"), keys("xy"))[1, 1] == uniform(keys("b"), keys("y"))[0, 0]
 
 
+def test_a_row_of_a_large_sheet_is_as_it_is_alone():
+    seeds = keys(map(str, range(5000)))
+    work = [{"shape": "idle"}] * 2500 + [{"shape": shape} for shape in SHAPES] * 300 + [{"fp64_ops": 1000}] * 400
+    whole = derive(PEAKS, seeds, work, graphics=True, duration_ns=None)
+    for row in (0, 2501, 4096, 4999):
+        alone = derive(PEAKS, seeds[row : row + 1], work[row : row + 1], graphics=True, duration_ns=None)
+        assert {cell: some[0] for cell, some in alone.stored.items()} == {
+            cell: some[row] for cell, some in whole.stored.items() if some[row]
+        }
+
+
 def test_values_depend_on_seed_device_and_path_but_not_on_other_ranges():
     def instructions(seed, device, name):
         return Machine(device, seed=seed, drop_ins=False).expected(name, INSTRUCTIONS)
