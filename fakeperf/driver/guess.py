@@ -201,5 +201,5 @@ def _choose(guesses: list[Guess], stream: Stream, last: _LastPass | None) -> tup
 
 
 def _recordings(guess: Guess) -> list[Recording]:
-    """None of them changes once it has run."""
+    """They compare by identity, which will do since none changes once it has run."""
     return [run.ranges for run in guess.runs]

@@ -11,7 +11,8 @@ from fakeperf.nvidia.catalog import Metrics
 from fakeperf.nvidia.images import CounterData, ImageShape
 from fakeperf.nvidia.images.shape import EVERY_PASS, Rows
 from fakeperf.nvidia.state import Nvidia
-from fakeperf.nvidia.values.columns import ColumnValues, columns_of
+from fakeperf.nvidia.values.column_values import ColumnValues
+from fakeperf.nvidia.values.columns import columns_of
 from fakeperf.nvidia.values.formulas import Range, Readings
 from fakeperf.nvidia.values.gauges import Gauges, gauges_of
 from fakeperf.nvidia.values.hardware import Hardware

@@ -10,7 +10,7 @@ from fakeperf.values.cells import ratio
 from fakeperf.values.mixer import Keys, Values, keys, uniform
 from fakeperf.values.peaks import Peaks
 from fakeperf.values.tables import FLOAT_KINDS
-from fakeperf.values.work import SHAPES, Shape, Work
+from fakeperf.values.work import DRAWING, SHAPES, Shape, Work
 
 Key = TypeVar("Key")
 
@@ -66,7 +66,7 @@ class Plan:
         shapes = np.array([SHAPES[one.get("shape", "mixed")] for one in work]).reshape(-1, len(Shape._fields))
         self.shape: dict[str, Values] = dict(zip(Shape._fields, shapes.T, strict=True))
         if not graphics:
-            for name in ("vertices", "pixels", "draws"):
+            for name in DRAWING:
                 self._declared.pop(name, None)
         is_launch = self.is_given("warps")
         may_draw = graphics & (~is_launch | self.any_of("draws", "vertices"))
@@ -80,7 +80,7 @@ class Plan:
         for name in ("bytes_read", "bytes_written", "instructions"):
             self.shape[name] = self.shape[name] * self.fill
         self.shades = (self.shape["instructions"] > 0) | self.any_of(*_WORK_OF_SHADERS, *LAUNCHES)
-        self.shades = self.given("instructions", self.shades | self.any_of("vertices", "pixels", "draws")) > 0
+        self.shades = self.given("instructions", self.shades | self.any_of(*DRAWING)) > 0
         self.elapsed_ns, self.busy_ns = self._times(duration_ns)
         self.instructions = self.given("instructions", self.seeded("instructions", peaks.instructions))
         """Other work may need more than was seeded."""

@@ -19,12 +19,11 @@ from fakeperf.values.meters import Meter, Meters
 from fakeperf.values.mixer import Keys, Values, keys, mix
 from fakeperf.values.peaks import peaks_of
 from fakeperf.values.pinning import Pinned, fit_pins
-from fakeperf.values.work import Work
+from fakeperf.values.work import DRAWING, Work
 from fakeperf.values.workload import Moment, Statements
 
 OVERHEAD: Work = {"shape": "idle", "duration": 2.048e-6}
 """What a parent adds to its children unless its own work is declared."""
-_DRAWING = ("vertices", "pixels", "draws")
 
 
 class Seen(NamedTuple):
@@ -154,7 +153,7 @@ class Sheet(Shared):
         parents = {path[:-1] for path in self._paths}
         for path, stated in zip(self._paths, self._statements, strict=True):
             if not self.meters.graphics:
-                for name in _DRAWING:
+                for name in DRAWING:
                     stated.work.pop(name, None)
             if self._is_sampled:
                 stated.work.pop("duration", None)

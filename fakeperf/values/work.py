@@ -62,6 +62,7 @@ _AMOUNTS = {
     **dict.fromkeys(("blocks", "threads", "dispatches", "vertices", "pixels", "draws"), _COUNT),
 }
 QUANTITIES = ("shape", *_AMOUNTS)
+DRAWING = ("vertices", "pixels", "draws")
 GRID = ("blocks", "threads", "warps", "dispatches")
 """What a launch that was seen decides. Only those have "warps"."""
 ADDING = frozenset((*GRID, *(name for name, kind in _AMOUNTS.items() if kind.limit > 1)))

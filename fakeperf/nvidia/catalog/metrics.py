@@ -1,12 +1,22 @@
 """The metrics of one chip under one API family."""
 
+from collections import Counter
 from collections.abc import Sequence
 from functools import cached_property
 from typing import NamedTuple
 
 from fakeperf.core.lifetimes import Shared
 from fakeperf.nvidia.catalog.files import Document
-from fakeperf.nvidia.catalog.grammar import ANSWERED_SUBMETRICS, SUFFIXES, MetricType, Request, Submetric, suffix
+from fakeperf.nvidia.catalog.grammar import (
+    ANSWERED_SUBMETRICS,
+    SUFFIXES,
+    VALUE_SUBMETRIC,
+    MetricType,
+    Request,
+    Rollup,
+    Submetric,
+    suffix,
+)
 
 PLACEHOLDER = "0x0000000000000000"
 """The raw counter that a constant depends on."""
@@ -100,6 +110,10 @@ class Metrics(Shared):
         """The sorted base names. A metric's index is its position here."""
         return self._names[metric_type]
 
+    def places(self) -> list[tuple[MetricType, int]]:
+        """The type and index of every metric."""
+        return [(kind, index) for kind in MetricType for index in range(len(self._names[kind]))]
+
     @cached_property
     def _positions(self) -> dict[str, tuple[MetricType, int]]:
         return {name: (kind, index) for kind in MetricType for index, name in enumerate(self._names[kind])}
@@ -165,6 +179,18 @@ class Metrics(Shared):
             optional |= may - required
         named = Dependencies(*(tuple(raw[at] for at in sorted(found)) for found in (required, optional)))
         return named if named.required else named._replace(required=(PLACEHOLDER,))
+
+    def value_needs(self, metric_type: MetricType, index: int) -> tuple[str, ...]:
+        """The raw counters of the metric itself, without the cycles and time of its submetrics."""
+        return self.dependencies(Request(metric_type, index, Rollup.SUM, VALUE_SUBMETRIC[metric_type])).required
+
+    def rarest_need(self, metric_type: MetricType, index: int) -> str:
+        """The one of those that the fewest other metrics share."""
+        return min(self.value_needs(metric_type, index), key=self._users.__getitem__)
+
+    @cached_property
+    def _users(self) -> Counter[str]:
+        return Counter(raw for place in self.places() for raw in self.value_needs(*place))
 
     def _sort_needs(self, request: Request) -> tuple[set[int], set[int]]:
         needs = self._needs(request)

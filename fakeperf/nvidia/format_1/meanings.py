@@ -53,8 +53,7 @@ class Meanings(Gauges):
     @cached_property
     def _users(self) -> list[tuple[MetricType, int, tuple[str, ...]]]:
         """Every metric with its raw counters. Those that say most about one come first."""
-        every = [(kind, index) for kind in MetricType for index in range(len(self.metrics.names(kind)))]
-        users = [(kind, index, own_raws(self.metrics, kind, index)) for kind, index in every]
+        users = [(kind, index, own_raws(self.metrics, kind, index)) for kind, index in self.metrics.places()]
         return sorted(users, key=lambda user: (user[0], len(user[2])))
 
     @cached_property

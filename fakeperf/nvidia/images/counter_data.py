@@ -199,8 +199,7 @@ class CounterData:
 
 
 def _parent_in(index: int, record: bytes) -> int:
-    parent: int
     crc, parent = NODE.unpack_from(record)
     if crc != zlib.crc32(record[4:]) or not -1 <= parent < index:
         raise damaged(Kind.COUNTER_DATA, "has overwritten range names")
-    return parent
+    return int(parent)

@@ -48,6 +48,7 @@ class Header(NamedTuple):
     description_size: int
     description_crc: int
     data: bytes
+    """The header itself."""
 
 
 def seal(kind: Kind, chip: str, description: bytes) -> bytes:

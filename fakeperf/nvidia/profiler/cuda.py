@@ -13,6 +13,7 @@ from fakeperf.driver.launches import Launch
 from fakeperf.driver.queues import Api, QueueId
 from fakeperf.driver.ranges import RangePath, spell
 from fakeperf.driver.seat import Seat
+from fakeperf.driver.tallies import first_difference
 from fakeperf.nvidia.dialect import Dialect
 from fakeperf.nvidia.launches import Turns
 from fakeperf.nvidia.profiler import rules
@@ -122,11 +123,8 @@ class CudaProfiler(RangeProfiler):
 
 
 def _compare(call: Call, first: Grids, latest: Grids) -> None:
-    for path in first | latest:
-        before, now = first.get(path, Counter()), latest.get(path, Counter())
-        if odd := next(iter((before - now) + (now - before)), None):
-            kernel, blocks, threads = odd
-            launches = f"{now[odd]} launches of {quote(kernel)} with {blocks} blocks of {threads} threads"
-            message = f"ended a pass with {launches} in {quote(spell(path))}, where the first pass had {before[odd]}"
-            call.flag(rules.LAUNCHES_DIFFER, message)
-            return
+    if difference := first_difference(first, latest):
+        path, (kernel, blocks, threads), before, now = difference
+        launches = f"{now} launches of {quote(kernel)} with {blocks} blocks of {threads} threads"
+        message = f"ended a pass with {launches} in {quote(spell(path))}, where the round's first had {before}"
+        call.flag(rules.LAUNCHES_DIFFER, message)

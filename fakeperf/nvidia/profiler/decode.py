@@ -26,8 +26,9 @@ class _Copy:
         self.shape, self.data = image.shape, image.rows_bytes(0, image.num_ranges)
         self.tree = image.tree(self.rows)
         self._nodes: _Nodes = {(): -1}
-        """Those of paths with no name that is cut, which are found again."""
+        """By path. One with a name that was cut is left out, since it is never found again."""
         self._last: tuple[list[RangePath], Indices] = ([], np.zeros(0, np.intp))
+        """The latest ranges with no such name, and their rows."""
 
     @property
     def rows(self) -> Rows:

@@ -26,7 +26,8 @@ from fakeperf.nvidia.profiler.rounds import Plan, Position, Rounds, caveat
 from fakeperf.nvidia.profiler.states import RANGE_PROFILER, Event, State
 from fakeperf.nvidia.profiler.trace_buffer import EndedPass, Room, Trace
 from fakeperf.nvidia.state import Nvidia
-from fakeperf.nvidia.values.columns import ColumnValues, meters_shown
+from fakeperf.nvidia.values.column_values import ColumnValues
+from fakeperf.nvidia.values.columns import meters_shown
 from fakeperf.nvidia.values.meters import NvpwMeters, meters_of
 from fakeperf.values.launches import Ran, sheet_of_pass
 from fakeperf.values.tallied import warn_of_made_up_work

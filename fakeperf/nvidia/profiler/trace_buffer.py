@@ -13,7 +13,7 @@ from fakeperf.driver.gpu import Gpu
 from fakeperf.driver.ranges import Pushes, RangePath, spell
 from fakeperf.nvidia.profiler import rules
 from fakeperf.nvidia.profiler.rounds import Position
-from fakeperf.nvidia.values.columns import ColumnValues
+from fakeperf.nvidia.values.column_values import ColumnValues
 
 _SLACK = 1 << 16
 

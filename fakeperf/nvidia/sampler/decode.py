@@ -15,7 +15,8 @@ from fakeperf.nvidia.sampler.record_buffer import Run, count, window
 from fakeperf.nvidia.sampler.session import Sampler
 from fakeperf.nvidia.state import Nvidia
 from fakeperf.nvidia.stored import collected, require_writable
-from fakeperf.nvidia.values.columns import ColumnValues, meters_shown
+from fakeperf.nvidia.values.column_values import ColumnValues
+from fakeperf.nvidia.values.columns import meters_shown
 from fakeperf.nvidia.values.meters import meters_of
 from fakeperf.values.launches import sheet_of_samples
 

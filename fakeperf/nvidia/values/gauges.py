@@ -5,7 +5,6 @@ from functools import lru_cache
 
 from fakeperf.core.lifetimes import Shared
 from fakeperf.nvidia.catalog import PLACEHOLDER, Metrics, MetricType, Request, Rollup, Submetric
-from fakeperf.nvidia.catalog.grammar import VALUE_SUBMETRIC
 from fakeperf.nvidia.names.derived import PCIE_BYTES_PER_NS
 from fakeperf.nvidia.values.hardware import Hardware
 from fakeperf.values.tables import SECTOR_BYTES
@@ -15,8 +14,8 @@ MEMORY_UNITS = ("dram", "dramc", "fbpa")
 
 
 def own_raws(metrics: Metrics, kind: MetricType, index: int) -> tuple[str, ...]:
-    """Those of the metric itself, without the cycles and time of its submetrics."""
-    required = metrics.dependencies(Request(kind, index, Rollup.SUM, VALUE_SUBMETRIC[kind])).required
+    """Its `value_needs`, of which a constant has none."""
+    required = metrics.value_needs(kind, index)
     return () if required == (PLACEHOLDER,) else required
 
 

@@ -7,7 +7,8 @@ from fakeperf.driver.gpu import Gpu
 from fakeperf.model import api
 from fakeperf.nvidia.catalog import Chip, Family, Metrics, Request
 from fakeperf.nvidia.other_versions import versions_with_metric
-from fakeperf.nvidia.values.columns import ColumnValues, columns_of
+from fakeperf.nvidia.values.column_values import ColumnValues
+from fakeperf.nvidia.values.columns import columns_of
 from fakeperf.nvidia.values.describe import describe, spell_units
 from fakeperf.nvidia.values.formulas import Range, Readings
 from fakeperf.nvidia.values.meters import NvpwMeters, meters_of

@@ -3,8 +3,8 @@
 from functools import cache
 
 from fakeperf.machine.apis import catalogs
-from fakeperf.nvidia.catalog import MetricType
-from fakeperf.nvidia.values.columns import ColumnValues, columns_of
+from fakeperf.nvidia.values.column_values import ColumnValues
+from fakeperf.nvidia.values.columns import columns_of
 from fakeperf.nvidia.values.formulas import Range, Readings, UserData
 from fakeperf.nvidia.values.gauges import own_raws
 from fakeperf.values.sheet import Sheet
@@ -20,8 +20,7 @@ class _Every(dict):
 
 @cache
 def _all_columns(metrics):
-    places = [(kind, index) for kind in MetricType for index in range(len(metrics.names(kind)))]
-    raws = dict.fromkeys(raw for place in places for raw in own_raws(metrics, *place))
+    raws = dict.fromkeys(raw for place in metrics.places() for raw in own_raws(metrics, *place))
     return [name for names in columns_of(metrics, raws).values() for name in names]
 
 
