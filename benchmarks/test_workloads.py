@@ -10,6 +10,8 @@ from pathlib import Path
 
 import pytest
 
+from tests.vulkan.system import need_lavapipe
+
 RELEASE = "The last release"
 FRAME_CLIENT = Path(__file__).parent.parent / "fixtures/clients/nvpw_frame.c"
 PYTEST = [sys.executable, "-m", "pytest", "-q"]
@@ -49,13 +51,17 @@ def medians(measure, arguments, repeats):
     return [[statistics.median(figure) for figure in zip(*side, strict=True)] for side in zip(*runs, strict=True)]
 
 
+def seconds_of_fixtures(folder):
+    printed = subprocess.run(PYTEST, cwd=folder, check=True, stdout=subprocess.PIPE).stdout
+    seconds = {name: statistics.median(cases.values()) for name, cases in json.loads(printed.splitlines()[-1]).items()}
+    assert seconds.keys() == {"test_fake_gpu", "test_fs", "test_bare"}
+    return [seconds[name] - seconds["test_bare"] for name in ("test_fake_gpu", "test_fs")]
+
+
 def test_fixture(report, tmp_path):
     (tmp_path / "test_fixtures.py").write_text(FIXTURE_TESTS)
     (tmp_path / "conftest.py").write_text(DURATIONS)
-    printed = subprocess.run(PYTEST, cwd=tmp_path, check=True, stdout=subprocess.PIPE).stdout
-    seconds = {name: statistics.median(cases.values()) for name, cases in json.loads(printed.splitlines()[-1]).items()}
-    assert seconds.keys() == {"test_fake_gpu", "test_fs", "test_bare"}
-    ours, theirs = (seconds[name] - seconds["test_bare"] for name in ("test_fake_gpu", "test_fs"))
+    [(ours, theirs)] = medians(seconds_of_fixtures, [tmp_path], 7)
     report("`fake_gpu` set-up and teardown", "pyfakefs's `fs`", 0.3, ours, theirs)
 
 
@@ -89,23 +95,34 @@ def test_ten_thousand_ranges(report, installs):
     report("The memory that this adds", "1,000 ranges", 12, large[1], small[1], "MB")
 
 
-def run_command(programs, cache, *command):
-    variables = {**os.environ, "FAKEPERF_CACHE": str(cache)}
-    return seconds_of([programs / "fakeperf", "run", "--", *command], env=variables)
+def seconds_of_run(programs, cache, *arguments):
+    return seconds_of([programs / "fakeperf", "run", *arguments], env={**os.environ, "FAKEPERF_CACHE": str(cache)})
 
 
-def test_run_true(report, installs, tmp_path):
-    [ours], [released] = medians(lambda programs: run_command(programs, tmp_path, "true"), installs, 21)
-    report("`fakeperf run -- true`", RELEASE, 0.6, ours, released)
-
-
-def test_first_build(report, installs, tmp_path, tmp_path_factory):
-    client = tmp_path / "client"
+@pytest.fixture(scope="module")
+def nvpw_client(tmp_path_factory):
+    client = tmp_path_factory.mktemp("client") / "client"
     subprocess.run(["cc", "-pthread", FRAME_CLIENT, "-o", client, "-ldl"], check=True)
-    [ours], [released] = medians(
-        lambda programs: run_command(programs, tmp_path_factory.mktemp("cache"), client), installs, 5
+    return client
+
+
+def test_run(report, installs, nvpw_client, tmp_path):
+    jobs = [(programs, tmp_path, "--", command) for command in ("true", nvpw_client) for programs in installs]
+    [ours], [released], [profiling], [released_profiling] = medians(lambda job: seconds_of_run(*job), jobs, 21)
+    report("`fakeperf run -- true`", RELEASE, 0.6, ours, released)
+    report.note(
+        f"`fakeperf run` on an NVPW client: {profiling:.2f} s, and {released_profiling:.2f} s in {RELEASE.lower()}"
+    )
+
+
+def test_first_build(report, installs, nvpw_client, tmp_path_factory):
+    need_lavapipe()
+    jobs = [(installs[0],), (installs[1],), (installs[0], "--cuda", "--vulkan")]
+    [ours], [released], [every] = medians(
+        lambda job: seconds_of_run(job[0], tmp_path_factory.mktemp("cache"), *job[1:], "--", nvpw_client), jobs, 5
     )
     report("The first run of an NVPW client, which builds the libraries", RELEASE, 1, ours, released)
+    report("The same with `--cuda --vulkan`, which builds them all", RELEASE, 1, every, released)
 
 
 def test_a_million_calls(report):
