@@ -47,7 +47,7 @@ class Binding:
         function = self.full_name(name)
         if function is None:
             raise AttributeError(f"{name} is not a function of ABI version {self.abi.version}")
-        method = self.wrap(function, ctypes.cast(getattr(self.library, function), ctypes.c_void_p).value or 0)
+        method = self.wrap(function, _pointer_value(getattr(self.library, function)))
         setattr(self, name, method)
         return method
 
@@ -74,7 +74,7 @@ class Binding:
             return with_arguments
 
         def with_fields(**fields: Any) -> Any:
-            params = self.struct(params_type, **fields)
+            params = _filled(self.abi, params_type, fields)
             params.status = status_of(native(ctypes.byref(params)))
             return params
 
@@ -90,25 +90,29 @@ class Binding:
 
     def struct(self, name: str, /, **fields: Any) -> Any:
         """A zeroed struct with `structSize` and the given fields set."""
-        struct_type, size, is_pointer = _described(self.abi, name)
-        made = struct_type()
-        made.referents = []
-        if "structSize" in is_pointer:
-            made.structSize = size
-        for key, value in fields.items():
-            if key not in is_pointer:
-                raise TypeError(f"{name} has no field {key!r}; it has {', '.join(is_pointer)}")
-            if is_pointer[key] and not isinstance(value, _NUMBER):
-                made.referents.append(target := _as_c_object(value))
-                value = _address_of(target)
-            setattr(made, key, value)
-        return made
+        return _filled(self.abi, name, fields)
 
     def array(self, name: str, items: Sequence[Any]) -> Any:
         """A C array of structs or numbers, which keeps alive what they point to."""
         made = (self.type(name) * len(items))(*items)
         made.referents = list(items)
         return made
+
+
+def _filled(abi: Abi, name: str, fields: dict[str, Any]) -> Any:
+    struct_type, size, is_pointer = _described(abi, name)
+    made = struct_type()
+    made.referents = []
+    if "structSize" in is_pointer:
+        made.structSize = size
+    for key, value in fields.items():
+        if key not in is_pointer:
+            raise TypeError(f"{name} has no field {key!r}; it has {', '.join(is_pointer)}")
+        if is_pointer[key] and not isinstance(value, _NUMBER):
+            made.referents.append(target := value if isinstance(value, _STORAGE) else _as_c_object(value))
+            value = ctypes.addressof(target) if isinstance(target, _STORAGE) else _pointer_value(target)
+        setattr(made, key, value)
+    return made
 
 
 @cache
@@ -118,9 +122,8 @@ def _described(abi: Abi, struct: str) -> tuple[Any, int, dict[str, bool]]:
     return ctype(abi, struct), layout.end, {name: abi.is_pointer(field.type) for name, field in layout.fields.items()}
 
 
-def _address_of(target: Any) -> int:
-    is_storage = isinstance(target, _STORAGE)
-    return ctypes.addressof(target) if is_storage else ctypes.cast(target, ctypes.c_void_p).value or 0
+def _pointer_value(pointer: Any) -> int:
+    return ctypes.cast(pointer, ctypes.c_void_p).value or 0
 
 
 def _as_c_object(value: Any) -> Any:

@@ -129,8 +129,9 @@ class Memory(ABC):
 
     def read_up_to(self, address: int, size: int) -> bytes:
         """Like `read`, but stops short where the client's mapping ends."""
-        data = self.prefetched.get(address, b"")
-        return data[:size] if len(data) >= size else self.fetch(address, size)
+        if address in self.prefetched and len(data := self.prefetched[address]) >= size:
+            return data[:size]
+        return self._fetch(address, size) if _FIRST_PAGE <= address < _LAST_ADDRESS - size else b""
 
     def fetch(self, address: int, size: int) -> bytes:
         """As `read_up_to`, from the memory itself."""

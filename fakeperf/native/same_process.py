@@ -22,7 +22,8 @@ _ARGUMENTS_AT = CALL.size
 _PYTHON_FUNCTIONS = (
     "PyGILState_GetThisThreadState", "PyGILState_Ensure", "PyGILState_Release", "PyErr_Fetch", "PyErr_Restore",
     "PyErr_WriteUnraisable", "PyEval_GetFrame", "PyLong_FromVoidPtr", "PyLong_AsLongLong", "PyBytes_FromStringAndSize",
-    "PyDict_New", "PyDict_SetItem", "PyObject_CallFunctionObjArgs", "Py_DecRef",
+    "PyDict_New", "PyDict_SetItem", "PyObject_CallFunctionObjArgs", "Py_DecRef", "PyLong_AsUnsignedLongLongMask",
+    "PyBytes_AsString", "PyCFunction_NewEx",
 )  # fmt: skip
 """As in `struct python` of python.c, which ends with None."""
 

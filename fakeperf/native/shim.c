@@ -27,7 +27,7 @@ struct connection {
     char inbox[INBOX_BYTES];
 };
 
-#include "python.c"
+typedef struct object *object; /* Python's */
 
 /* Set by an emulator in this process: same_process.py has the same struct. */
 EXPORT struct {
@@ -64,6 +64,8 @@ static int wait_a_second(struct connection *connection);
 /* For the messages that only one system knows. */
 static int serve_for_system(struct connection *connection, uint32_t op, const uint64_t *words);
 
+#include "python.c"
+
 /* ---- Calls. */
 
 static char *append(void *end, const void *data, size_t size) { return (char *)memcpy(end, data, size) + size; }
@@ -93,14 +95,6 @@ static size_t describe_call(char *message, const struct function *library, int i
     }
     return end - message;
 }
-
-/* For the emulator in this process, to which the system's own calls cost several times as much. */
-EXPORT object fakeperf_shim_read(uintptr_t from, size_t size, int is_string) {
-    char data[PAGE];
-    return host.python->PyBytes_FromStringAndSize(data, read_ahead(data, from, size < PAGE ? size : PAGE, is_string));
-}
-
-EXPORT size_t fakeperf_shim_write(uintptr_t to, const void *data, size_t size) { return write_memory(to, data, size); }
 
 EXPORT uintptr_t fakeperf_shim_lookup(const struct function *library, uint64_t id) {
     while (library->name && library->id != id) library++;
@@ -254,7 +248,7 @@ int64_t fakeperf_shim_call(const struct function *library, int index, const void
     object forward = host.forward;
     struct connection *current = current_connection();
     if (forward && !current && host.python->PyGILState_GetThisThreadState()) {
-        result = forward_to_python(host.python, forward, &library[index], message, sizeof(struct call) + arguments_size, size);
+        result = forward_to_python(forward, &library[index], message, sizeof(struct call) + arguments_size, size);
     } else if (current) {
         if (transmit(current, CALL, message, size)) converse(current, library, &result);
     } else {

@@ -7,21 +7,18 @@ from typing import Any
 from fakeperf.abi.local_memory import LocalMemory
 from fakeperf.abi.memory import BadPointer
 
-_LARGEST_READ = 4096
-
 
 class ShimMemory(LocalMemory):
     __slots__ = ("_read", "_write")
 
     def __init__(self, runtime: Any, find_entry_point: Callable[[str], int]) -> None:
         super().__init__(find_entry_point)
-        word = ctypes.c_size_t
-        self._read: Callable[[int, int, int], bytes]
-        self._read = ctypes.PYFUNCTYPE(ctypes.py_object, word, word, ctypes.c_int)(("fakeperf_shim_read", runtime))
-        self._write = ctypes.PYFUNCTYPE(word, word, ctypes.c_char_p, word)(("fakeperf_shim_write", runtime))
+        accessor = ctypes.PYFUNCTYPE(ctypes.py_object, ctypes.c_int)(("fakeperf_shim_accessor", runtime))
+        self._read: Callable[[int, int, bool], bytes] = accessor(False)
+        self._write: Callable[[int, bytes, int], int] = accessor(True)
 
     def _fetch(self, address: int, size: int) -> bytes:
-        return self._read(address, size, False) if size <= _LARGEST_READ else super()._fetch(address, size)
+        return self._read(address, size, False)
 
     def _fetch_string(self, address: int, size: int) -> bytes:
         return self._read(address, size, True)

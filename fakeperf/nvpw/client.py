@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from typing import Any, NamedTuple, Self
 
 from fakeperf.binding import Binding, buffer, text
+from fakeperf.driver.recording import MAX_DEPTH
 
 Frame = Mapping[str, "Frame"]
 """Range names, each with the ranges inside it."""
@@ -137,12 +138,11 @@ def new_image(nv: Binding, prefix: Any, api: str = "VK", ranges: int = 16, name_
 
 
 def range_paths(nv: Binding, image: Any) -> list[str]:
-    paths = []
+    paths, names = [], (ctypes.c_char_p * MAX_DEPTH)()
+    room = {"pCounterDataImage": image, "ppDescriptions": names, "numDescriptions": len(names)}
     for index in range(nv.CounterData_GetNumRanges(pCounterDataImage=image).numRanges):
-        where = {"pCounterDataImage": image, "rangeIndex": index}
-        names = (ctypes.c_char_p * nv.Profiler_CounterData_GetRangeDescriptions(**where).numDescriptions)()
-        nv.Profiler_CounterData_GetRangeDescriptions(ppDescriptions=names, numDescriptions=len(names), **where)
-        paths.append(b"/".join(names).decode(errors="replace"))
+        depth = nv.Profiler_CounterData_GetRangeDescriptions(rangeIndex=index, **room).numDescriptions
+        paths.append(b"/".join(names[:depth]).decode(errors="replace"))
     return paths
 
 

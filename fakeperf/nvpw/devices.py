@@ -49,7 +49,7 @@ def get_names(nvpw: Nvpw, call: Call, p: Params) -> None:
 
 @handles("NVPW_Device_GetPciBusIds", takes=OLDER_PARAMS)
 def get_pci_bus_ids(nvpw: Nvpw, call: Call, p: Params) -> None:
-    layout = call.surface.abi.layout("NVPW_PciBusId", call.memory.model)
+    layout = call.layout("NVPW_PciBusId")
     call.memory.write(p.pBusIds, b"".join(layout.pack(bus=gpu.pci_bus) for gpu in nvpw.gpus[: p.numDevices]))
 
 
@@ -87,7 +87,7 @@ class ClockLock:
 def get_clock_status(nvpw: Nvpw, call: Call, p: Params) -> None:
     p.clockStatus, p.clockLevel = _CLOCKS[nvpw.gpu(call, p.deviceIndex).clock_setting.value or _DEFAULT_CLOCKS]
     # A library or a client from before clock levels has one status for a lock.
-    layout = call.surface.abi.layout("NVPW_Device_GetClockStatus_Params", call.memory.model)
+    layout = call.layout("NVPW_Device_GetClockStatus_Params")
     if p.clockStatus == _LOCKED and ("clockLevel" not in layout.fields or p.structSize < layout.end):
         p.clockStatus = _LOCKED_TO_RATED_TDP
 

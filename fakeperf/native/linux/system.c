@@ -44,14 +44,25 @@ static int readable(uintptr_t address) {
 static size_t read_memory(void *to, uintptr_t from, size_t size) { return copy(to, from, size); }
 static size_t write_memory(uintptr_t to, const void *from, size_t size) { return copy((void *)to, (uintptr_t)from, size); }
 
+/* Not memcpy, in which a sanitizer would stop the process for a buffer that is too short. */
+static void copy_unseen(char *to, const char *from, size_t size) {
+    typedef uint64_t __attribute__((vector_size(32), aligned(1), may_alias)) block;
+    size_t done = 0;
+    for (; done + sizeof(block) <= size; done += sizeof(block)) *(block *)(to + done) = *(const volatile block *)(from + done);
+    for (; done < size; done++) to[done] = ((const volatile char *)from)[done];
+}
+
 /* Faster than copy, but not in children: memory checkers would blame them for what is read ahead. */
 static size_t read_ahead(char *to, uintptr_t from, size_t size, int is_string) {
     static int works = -1;
     if (host.forward && works < 0) works = !readable(8);
     if (!host.forward || !works) return copy(to, from, size);
-    for (size_t done = 0; done < size; done++) {
-        if ((!done || (from + done) % PAGE == 0) && !readable(from + done)) return done;
-        if (!(to[done] = ((const volatile char *)from)[done]) && is_string) return done + 1;
+    for (size_t done = 0, end; done < size; done = end) {
+        if (!readable(from + done)) return done;
+        end = done + PAGE - (from + done) % PAGE, end = end < size ? end : size;
+        if (!is_string) copy_unseen(to + done, (const char *)from + done, end - done);
+        else for (; done < end; done++)
+            if (!(to[done] = ((const volatile char *)from)[done])) return done + 1;
     }
     return size;
 }

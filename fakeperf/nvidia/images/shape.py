@@ -1,7 +1,6 @@
 """The layout of a counter data image, which is fixed when it is initialized."""
 
 import struct
-import zlib
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
@@ -10,6 +9,7 @@ from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
+from zlib_ng.zlib_ng import crc32  # Several times as fast as zlib's, and every pass checks every row.
 
 from fakeperf.abi.layout import align
 from fakeperf.abi.memory import MAX_BYTES, MAX_ELEMENTS, MAX_STRING, TooLarge, bounded
@@ -130,15 +130,15 @@ class ImageShape(Described, Shared):
 
     def checks_of(self, rows: bytes | bytearray | memoryview) -> list[int]:
         view, size, of_zeros = memoryview(rows), self.row_size, self._crc_of_zeros
-        return [zlib.crc32(view[start + 4 : start + size]) ^ of_zeros for start in range(0, len(view), size)]
+        return [crc32(view[start + 4 : start + size]) ^ of_zeros for start in range(0, len(view), size)]
 
     def check_of(self, row: bytes) -> int:
-        return zlib.crc32(row[4:]) ^ self._crc_of_zeros
+        return crc32(row[4:]) ^ self._crc_of_zeros
 
     @cached_property
     def _crc_of_zeros(self) -> int:
         """Offsets each check, so that a row of zeros is valid."""
-        return zlib.crc32(bytes(self.row_size - 4))
+        return crc32(bytes(self.row_size - 4))
 
     @cached_property
     def size(self) -> int:

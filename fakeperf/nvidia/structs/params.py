@@ -2,7 +2,8 @@
 
 from collections.abc import Callable, Sequence
 from functools import cache, partial
-from operator import itemgetter
+from itertools import compress
+from operator import is_not, itemgetter
 from typing import TYPE_CHECKING, Any
 
 from fakeperf.abi.layout import DataModel
@@ -160,8 +161,8 @@ def read_structs(call: Call, name: str, address: int, count: int) -> list[dict[s
 def _write_back(memory: Memory, form: _Form, address: int, covered: int, old: tuple[Any, ...], params: Params) -> None:
     fields = form.layout.fields.values()
     runs: list[tuple[int, bytes]] = []
-    for field, before, after in zip(fields, old, params, strict=True):
-        if after is not before and after != before and field.offset + field.size <= covered:
+    for field, before, after in compress(zip(fields, old, params, strict=True), map(is_not, old, params)):
+        if after != before and field.offset + field.size <= covered:
             if runs and runs[-1][0] + len(runs[-1][1]) == field.offset:
                 runs[-1] = (runs[-1][0], runs[-1][1] + field.codec.pack(after))
             else:

@@ -25,7 +25,7 @@ def read_metric_requests(call: Call, p: Params) -> list[RawRequest]:
 
 
 def read_counter_requests(call: Call, p: Params) -> list[RawRequest]:
-    layout = call.surface.abi.layout(_COUNTER_REQUEST, call.memory.model)
+    layout = call.layout(_COUNTER_REQUEST)
     if (size := p.rawCounterRequestStructSize) != layout.end:
         rule = rules.STRUCT_SIZE_PADDED if size == layout.size else rules.STRUCT_SIZE
         message = f"was given rawCounterRequestStructSize {size}, which should be {layout.end}"
