@@ -20,10 +20,10 @@ from fakeperf.core.rules import UNMATCHED
 from fakeperf.machine.allowance import Allowance
 from fakeperf.machine.apis import surfaces
 from fakeperf.machine.doors import Doors
+from fakeperf.machine.injection import Injection
 from fakeperf.machine.known_names import CallCounts
 from fakeperf.machine.options import Options, merged
 from fakeperf.machine.scenario import Scenario
-from fakeperf.machine.steering import Steering
 from fakeperf.machine.verdict import Expectation, Verdict, is_early_exit
 from fakeperf.model.computer import Computer
 from fakeperf.model.settings import Settings
@@ -49,7 +49,7 @@ def read_options(scenario: PathLike | None = None, **given: Any) -> tuple[Option
     return Options.of(**merged(file.options() if file else {}, given)), file
 
 
-class Machine(Steering):
+class Machine(Injection):
     """One emulated computer. Inside `with`, the vendors' library names lead to it, in children too.
 
     Leaving checks the client. `violations` is "fail", "warn" or "ignore".

@@ -10,8 +10,9 @@ from typing import Any
 from fakeperf.core.errors import SettingError, unknown
 from fakeperf.core.presets import PRESETS
 from fakeperf.core.setting_list import SETTINGS
+from fakeperf.machine.injection import Injection
 from fakeperf.machine.options import Options
-from fakeperf.machine.steering import LAUNCH_KEYS, Steering
+from fakeperf.machine.steering import LAUNCH_KEYS
 from fakeperf.values.work import QUANTITIES
 
 FORMAT = 1
@@ -51,36 +52,36 @@ class Scenario:
                 Options.of(**{"catalogs": options.get("catalogs") if cards else None, key: value}, cards=cards)
         return options | ({"cards": cards} if cards else {})
 
-    def apply(self, steering: Steering) -> None:
+    def apply(self, machine: Injection) -> None:
         for place, entry in self._entries("measured"):
             with self._at(place):
                 _check_selection(entry, ("values",), LAUNCH_KEYS)
-                steering._measure(entry)
+                machine._measure(entry)
         for place, entry in self._entries("work"):
             with self._at(place):
                 _check_selection(entry, (), QUANTITIES)
-                steering.work(**entry)
+                machine.work(**entry)
         if "pin" in self._data:
-            self._apply_pins(steering)
+            self._apply_pins(machine)
         for place, entry in self._entries("fault"):
             with self._at(place):
                 if "preset" in entry:
                     _check_keys(entry, ("preset",), (*_TRIGGER, "device", *_PRESET_OPTIONS))
-                    steering.fault(**entry)
+                    machine.fault(**entry)
                 else:
                     _check_keys(entry, ("call", "status"), (*_TRIGGER, "preset"))
-                    steering.fail(**entry)
+                    machine.fail(**entry)
         for place, entry in self._entries("clock"):
             with self._at(place):
                 _check_keys(entry, ("poll_step",), ())
-                steering.clock.set_poll_step(entry["poll_step"])
+                machine.clock.set_poll_step(entry["poll_step"])
 
-    def _apply_pins(self, steering: Steering) -> None:
-        with steering._trying_pins_together() as checks:
+    def _apply_pins(self, machine: Injection) -> None:
+        with machine._trying_pins_together() as checks:
             for place, entry in self._entries("pin"):
                 with self._at(place):
                     _check_selection(entry, ("metric", "value"), ())
-                    steering.pin(**{"range": "*", **entry})
+                    machine.pin(**{"range": "*", **entry})
         if conflicts := dict(checks.conflicts()):
             first = min(conflicts, key=checks.pins.__getitem__)
             with self._at(f"pin {checks.pins[first] + 1}"):

@@ -138,7 +138,8 @@ def new_image(nv: Binding, prefix: Any, api: str = "VK", ranges: int = 16, name_
 
 
 def range_paths(nv: Binding, image: Any) -> list[str]:
-    paths, names = [], (ctypes.c_char_p * MAX_DEPTH)()
+    paths = []
+    names: Any = (ctypes.c_char_p * MAX_DEPTH)()
     room = {"pCounterDataImage": image, "ppDescriptions": names, "numDescriptions": len(names)}
     for index in range(nv.CounterData_GetNumRanges(pCounterDataImage=image).numRanges):
         depth = nv.Profiler_CounterData_GetRangeDescriptions(rangeIndex=index, **room).numDescriptions
