@@ -2,7 +2,7 @@
 
 import ctypes
 from collections.abc import Callable, Sequence
-from functools import cache, cached_property
+from functools import cache, cached_property, lru_cache
 from typing import Any
 
 from fakeperf.abi.ctypes_view import ctype, prototype
@@ -94,7 +94,7 @@ class Binding:
 
     def array(self, name: str, items: Sequence[Any]) -> Any:
         """A C array of structs or numbers, which keeps alive what they point to."""
-        made = (self.type(name) * len(items))(*items)
+        made = _array_type(self.type(name), len(items))(*items)
         made.referents = list(items)
         return made
 
@@ -122,13 +122,20 @@ def _described(abi: Abi, struct: str) -> tuple[Any, int, dict[str, bool]]:
     return ctype(abi, struct), layout.end, {name: abi.is_pointer(field.type) for name, field in layout.fields.items()}
 
 
+@lru_cache(maxsize=256)
+def _array_type(item: Any, length: int) -> Any:
+    """Kept, since ctypes would make it again after each garbage collection."""
+    return item * length
+
+
 def _pointer_value(pointer: Any) -> int:
     return ctypes.cast(pointer, ctypes.c_void_p).value or 0
 
 
 def _as_c_object(value: Any) -> Any:
     if isinstance(value, str):
-        return ctypes.create_string_buffer(value.encode())
+        data = value.encode() + b"\0"
+        return _array_type(ctypes.c_char, len(data)).from_buffer_copy(data)
     if isinstance(value, bytes):
         return buffer(value + b"\0")
     if isinstance(value, list | tuple):
@@ -146,7 +153,7 @@ def _as_argument(expected: Any, value: Any) -> Any:
 def buffer(content: int | bytes) -> Any:
     """An 8-aligned C byte array: `content` zeros, or a copy of `content`."""
     size = content if isinstance(content, int) else len(content)
-    block = (ctypes.c_uint8 * size).from_buffer((ctypes.c_uint64 * (size // 8 + 1))())
+    block = _array_type(ctypes.c_uint8, size).from_buffer(_array_type(ctypes.c_uint64, size // 8 + 1)())
     if isinstance(content, bytes):
         ctypes.memmove(block, content, size)
     return block

@@ -184,15 +184,15 @@ class Memory(ABC):
 
     def string(self, address: int, limit: int = MAX_STRING) -> bytes:
         data = self.prefetched.get(address, b"")
-        while (end := data.find(0)) < 0:
-            at, size = address + len(data), max(_STRING_STEP, len(data))
-            if len(data) > limit:
-                raise TooLarge("a string's length", len(data), limit)
+        while (end := data.find(0)) < 0 and len(data) <= limit:
+            at, size = address + len(data), len(data) + _STRING_STEP
             if not (more := _FIRST_PAGE <= at < _LAST_ADDRESS - size and self._fetch_string(at, size)):
                 raise BadPointer(at, "read")
             data += more
+        if not 0 <= end <= limit:
+            raise TooLarge("a string's length", len(data) if end < 0 else end, limit)
         self._note(address, data[: end + 1])
-        return data[: bounded("a string's length", end, limit)]
+        return data[:end]
 
     def text(self, address: int) -> str:
         data = self.prefetched.get(address, b"")

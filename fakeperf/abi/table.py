@@ -155,9 +155,9 @@ class Abi:
         return Storage(code, size, min(size, model.max_alignment))
 
     def layout(self, name: str, model: DataModel) -> Layout:
-        if (name, model) not in self._layouts:
-            self._layouts[name, model] = self.lay_out(name, self.structs[name], model)
-        return self._layouts[name, model]
+        if not (layout := self._layouts.get((name, model))):
+            layout = self._layouts[name, model] = self.lay_out(name, self.structs[name], model)
+        return layout
 
     def lay_out(self, name: str, fields: str, model: DataModel) -> Layout:
         """The layout of a struct with these fields, written as in a table."""

@@ -7,13 +7,13 @@ import os
 import sys
 from collections.abc import Sequence
 from importlib import import_module
-from types import ModuleType
 
 from fakeperf.core.errors import SettingError
 from fakeperf.native.cache import BuildError
 from fakeperf.native.loader import RealLibraryError
 
 USAGE_ERROR = 2
+_OBJECTS_BETWEEN_COLLECTIONS = 100_000
 
 _COMMANDS = {
     "run": ("fakeperf.cli.run", "run a command against emulated GPUs"),
@@ -37,25 +37,19 @@ class _ShowVersion(argparse.Action):
         parser.exit()
 
 
-def _imported(module: str) -> ModuleType:
-    """What an import makes lasts, so looking for garbage in it would only slow the start."""
-    gc.disable()
-    try:
-        return import_module(module)
-    finally:
-        gc.enable()
-
-
 def main(argv: Sequence[str] | None = None) -> int:
-    atexit.register(gc.freeze)  # Or Python would end by walking every object, several times.
-    argv = sys.argv[1:] if argv is None else argv
+    if argv is None:
+        # The process is ours. Most of its objects come from imports and last, so walking them often would only slow it.
+        argv = sys.argv[1:]
+        gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+        atexit.register(gc.freeze)
     parser = argparse.ArgumentParser(prog="fakeperf", description="Test GPU profilers with no GPU.")
     parser.add_argument("--version", action=_ShowVersion, nargs=0, help="show the version")
     commands = parser.add_subparsers(dest="subcommand", required=True, metavar="COMMAND")
     for name, (module, summary) in _COMMANDS.items():
         subparser = commands.add_parser(name, help=summary, description=summary[0].upper() + summary[1:] + ".")
         if name in argv[:1]:  # Only the chosen one is imported.
-            _imported(module).add_arguments(subparser)
+            import_module(module).add_arguments(subparser)
     args = parser.parse_args(argv)
     try:
         status: int = import_module(_COMMANDS[args.subcommand][0]).run(args)

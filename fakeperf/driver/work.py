@@ -45,7 +45,7 @@ class Queues:
     def record(self, call: Call, api: Api, buffer: int, name: str | None) -> None:
         """Push `name` in a command buffer, or with None pop."""
         observed = self._observed
-        if api is Api.VK and observed.devices and (commands := observed.commands_for_profiler(call, buffer)):
+        if observed.devices and api is Api.VK and (commands := observed.commands_for_profiler(call, buffer)):
             commands.mark(name, call.origin)
             for queue in self._profiled.values():
                 if queue.strays and not commands.discarded:
