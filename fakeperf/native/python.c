@@ -82,7 +82,8 @@ static object write_for_python(object self, const object *arguments, intptr_t co
 }
 
 EXPORT object fakeperf_shim_accessor(int writes) {
-    enum { FASTCALL = 0x80 };
-    static struct method accessors[] = {{"read", read_for_python, FASTCALL, NULL}, {"write", write_for_python, FASTCALL, NULL}};
+    enum { METH_FASTCALL = 0x80 };
+    static struct method accessors[] = {{"read", read_for_python, METH_FASTCALL, NULL},
+                                        {"write", write_for_python, METH_FASTCALL, NULL}};
     return host.python->PyCFunction_NewEx(&accessors[writes], NULL, NULL);
 }
