@@ -68,7 +68,7 @@ def test_fixture(report, tmp_path):
 def test_pytest_start(report, tmp_path):
     (tmp_path / "test_nothing.py").write_text("def test_nothing(): pass")
     commands = (PYTEST, [*PYTEST, "-p", "no:fakeperf"])
-    [ours], [baseline] = medians(lambda command: seconds_of(command, cwd=tmp_path), commands, 11)
+    [ours], [baseline] = medians(lambda command: seconds_of(command, cwd=tmp_path), commands, 21)
     report("pytest start, with the plugin unused", "Without the plugin", 1.05, ours, baseline)
 
 
@@ -87,7 +87,7 @@ def test_against_the_real_library(report, real_library, name, what, against, tar
 def test_ten_thousand_ranges(report, installs):
     ours, release = (programs / "python" for programs in installs)
     jobs = [(10_000, ours), (10_000, release), (1000, ours)]
-    large, released, small = medians(lambda job: workload("scale", *job), jobs, 3)
+    large, released, small = medians(lambda job: workload("scale", *job), jobs, 5)
     what = "Collect and evaluate 10,000 ranges x 50 metrics"
     report(what, RELEASE, 0.25, large[0], released[0])
     report("The peak memory of that process", RELEASE, 1, large[2], released[2], "MB")

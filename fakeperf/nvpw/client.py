@@ -66,7 +66,7 @@ class Evaluator:
         table = {}
         for index, path in enumerate(range_paths(nv, image)):
             nv.MetricsEvaluator_EvaluateToGpuValues(rangeIndex=index, pMetricValues=values, **requests, **where)
-            table[path] = dict(zip(metrics, values, strict=True))
+            table[path] = dict(zip(metrics, values[:], strict=True))
         return table
 
 

@@ -55,6 +55,8 @@ class Compiled(NamedTuple):
     stated: str = ""
     columns: Collection[str] = ()
     """All that the formula may read."""
+    bare: str = ""
+    """The column that `derived` reads, if that is all it does."""
 
 
 class Compiler:
@@ -68,6 +70,7 @@ class Compiler:
         self._burst = burst
         self._required = [raw for raw in gauges.metrics.dependencies(request).required if raw != PLACEHOLDER]
         self._columns: set[str] = set()
+        self._readers: dict[Formula, str] = {}
 
     def compile(self) -> Compiled:
         request = self._request
@@ -83,11 +86,15 @@ class Compiler:
         def formula(readings: Readings) -> float:
             return value(readings) if self._is_collected(readings) else math.nan
 
-        return Compiled(formula, derived, self._required, stated, self._columns)
+        return Compiled(formula, derived, self._required, stated, self._columns, self._readers.get(derived, ""))
 
     def _column(self, name: str, otherwise: float = math.nan) -> Formula:
+        def read(readings: Readings) -> float:
+            return readings.values.get(name, otherwise)
+
         self._columns.add(name)
-        return lambda readings: readings.values.get(name, otherwise)
+        self._readers[read] = name
+        return read
 
     def _unless_stated(self, column: str, derived: Formula) -> Formula:
         stated = self._column(column, columns.UNSTATED)
