@@ -1,5 +1,5 @@
 /* For an emulator in this process: hands it calls on the caller's own thread, and reaches memory for it.
-   shim.c includes this file. It uses Python's stable interface, since a ctypes callback alone would cost a fifth of the call. */
+   shim.c includes this file. It uses Python's stable interface, which is quicker than going through ctypes. */
 
 struct method { const char *name; object (*function)(object, const object *, intptr_t); int flags; const char *doc; };
 
