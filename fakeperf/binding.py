@@ -62,8 +62,10 @@ class Binding:
         params_type = self.abi.pointee(signature.arguments[0].type) if len(signature.arguments) == 1 else None
 
         def status_of(result: Any) -> Any:
-            status = names.get(result) or str(result) if names else result
-            if names and result and self._check:
+            if not names:
+                return result
+            status = names.get(result) or str(result)
+            if result and self._check:
                 raise StatusError(function, status)
             return status
 

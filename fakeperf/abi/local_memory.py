@@ -61,9 +61,6 @@ def c_function(name: str) -> Any:
     return ctypes.CFUNCTYPE(*[ctypes.c_size_t] * 3)(lambda alignment, size: malloc(size))
 
 
-_BYTES_AT = bytes.__basicsize__ - 1
-"""From a bytes object to its content."""
-
 # Never freed: a binding may keep a name that it was given for longer than any machine lives.
 _constants: dict[bytes, ctypes.Array[ctypes.c_uint64]] = {}
 
@@ -81,9 +78,8 @@ class LocalMemory(Memory):
         self._find_entry_point = find_entry_point
 
     def _fetch(self, address: int, size: int) -> bytes:
-        # Filled in place before anything else sees it, as a C extension would.
-        data = bytes(size)
-        return data[: _copy(id(data) + _BYTES_AT, address, size)]
+        block = _block(size)
+        return ctypes.string_at(block, _copy(ctypes.addressof(block), address, size))
 
     def _store(self, address: int, data: bytes) -> None:
         written = _copy(address, ctypes.c_void_p.from_buffer(ctypes.c_char_p(data)).value or 0, len(data))

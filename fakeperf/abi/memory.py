@@ -129,9 +129,8 @@ class Memory(ABC):
 
     def read_up_to(self, address: int, size: int) -> bytes:
         """Like `read`, but stops short where the client's mapping ends."""
-        if address in self.prefetched and len(data := self.prefetched[address]) >= size:
-            return data[:size]
-        return self._fetch(address, size) if _FIRST_PAGE <= address < _LAST_ADDRESS - size else b""
+        data = self.prefetched.get(address, b"")
+        return data[:size] if len(data) >= size else self.fetch(address, size)
 
     def fetch(self, address: int, size: int) -> bytes:
         """As `read_up_to`, from the memory itself."""

@@ -25,7 +25,7 @@ class Answer(Exception):
 
 
 class Call:
-    """Dispatch fills it in, since an `__init__` would be a tenth of a short call's time."""
+    """Dispatch fills it in, which spares every call the frame of an `__init__`."""
 
     __slots__ = (
         "caller", "detail", "function", "gate", "memory", "number", "process", "surface", "violations",

@@ -1,4 +1,4 @@
-"""The Machine as Python programs get it, with the handlers imported. Only `fakeperf run` puts that off.
+"""The Machine as Python programs get it, with the handlers imported. Only the command line puts that off.
 
 A test may restore `sys.modules`, as pytester does, which would split what was imported in it from what was not.
 """

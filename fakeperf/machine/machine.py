@@ -146,9 +146,7 @@ class Machine(Injection):
 
     def listen(self, listener: Listener) -> None:
         """For fakeperf's own tools: be told of every call. Not a stable interface."""
-        with self._dispatcher.lock:
-            self._dispatcher.listeners.append(listener)
-            self._emulator.answers.forget()
+        self._emulator.listen(listener)
 
     def timeline(self, path: PathLike) -> None:
         """Record from now on. The end of the test, or of the machine, writes Trace Event JSON to `path`."""

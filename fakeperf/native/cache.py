@@ -66,16 +66,10 @@ def seal(library: Path) -> None:
     _seal_of(library).touch()
 
 
-_verified: dict[Path, tuple[int, int]] = {}
-
-
 def is_whole(library: Path) -> bool:
     """Whether a library is still as it was sealed: cleaners delete files, and crashes cut them."""
     try:
-        status = library.stat()
-        if _verified.get(library) != (status.st_size, status.st_mtime_ns):
-            _seal_of(library).stat()
-            _verified[library] = (status.st_size, status.st_mtime_ns)
+        _seal_of(library).stat()
     except OSError:
         return False
     return True

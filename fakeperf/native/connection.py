@@ -43,7 +43,7 @@ class Connection:
             raise ProtocolError("the client is gone") from error
 
     def receive(self) -> tuple[int, bytes]:
-        # Not `makefile`, whose Python code would be a tenth of a short call's time.
+        # Not `makefile`, which would add its own Python code to every call.
         try:
             data = self._inbox or self.socket.recv(_USUAL_BYTES)
             if len(data) < _HEADER_SIZE:

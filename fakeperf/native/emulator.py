@@ -8,7 +8,7 @@ from typing import Any
 
 from fakeperf.abi.layout import NATIVE
 from fakeperf.abi.memory import Memory
-from fakeperf.core.dispatch import Dispatcher, Entrance
+from fakeperf.core.dispatch import Dispatcher, Entrance, Listener
 from fakeperf.core.presets import Preset
 from fakeperf.core.process import Process
 from fakeperf.core.records import Caller, Violation
@@ -58,6 +58,11 @@ class Emulator:
         if function.constant and share:
             enter = self.answers.remembering(enter, memory, id_, share)
         return argument_codec(surface, function.name, process.model).unpack_from, enter, memory
+
+    def listen(self, listener: Listener) -> None:
+        with self.dispatcher.lock:
+            self.dispatcher.listeners.append(listener)
+            self.answers.forget()
 
     def refuse_version(self, process: Process, wire_name: bytes, caller: Caller) -> int:
         """Answer a call to a drop-in that was built for other settings than this machine's."""

@@ -52,7 +52,7 @@ class Hub:
         for platform in emulator.platforms:
             if platform is not HOST:
                 emulator.drop_ins(platform)
-        if not (self.active or all(server.listener.is_reachable() for server in self.servers.values())):
+        if not all(server.listener.is_reachable() for server in self.servers.values()):
             self.stop_listening()
         for platform in emulator.platforms:
             if platform not in self.servers:

@@ -45,9 +45,8 @@ class Recorder:
         self._calls_left_out = 0
         with self._dispatcher.lock:
             self._strikes = Strikes(self._dispatcher.scripted.faults)
-            self._dispatcher.listeners.append(self._returned)
             self._dispatcher.witnesses.append(self)
-            emulator.answers.forget()
+            emulator.listen(self._returned)
 
     def reported(self, violation: Violation) -> None:
         self._reported.append(violation)
