@@ -35,6 +35,8 @@ class Conversation:
             raise ProtocolError("not a greeting")
         self.emulator: Emulator | None = None
         self._identity = Identity(listener.pid_of(connection, pid), lineage, model)
+        if self._identity.is_own and connection.hung_up:
+            raise ProtocolError("the call has waited in vain for the GIL, and has failed already")
         self._listener = listener
         self._connection = connection
         self._active = target(self._identity)

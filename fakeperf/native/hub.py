@@ -60,6 +60,7 @@ class Hub:
         for outer in self.active:
             outer.answers.forget()
         self.active.append(emulator)
+        _beat()  # A server that lingers may have had no turn since a call was given up.
         self.refresh()
         return self.servers[HOST].listener.address
 

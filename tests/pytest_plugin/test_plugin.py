@@ -218,6 +218,25 @@ def test_an_extension_that_joins_its_thread_with_the_gil_fails_with_the_cause(py
     result.stdout.fnmatch_lines(["*LOAD-CALL-UNSERVED*waited in vain for the GIL*"])
 
 
+def test_a_call_that_was_given_up_leaves_nothing_to_the_next_test(pytester, build_client):
+    extension = build_client("joins_with_gil", "-shared")
+    pytester.makepyfile(f"""
+        import ctypes, threading, time
+        from fakeperf.native.hub import hub
+        next_test = threading.Event()
+        def test_holding(fake_gpu):
+            # As on a busy machine, the server's thread gets no turn until the next test.
+            for server in hub.servers.values(): server._tick = next_test.wait
+            time.sleep(0.5)
+            ctypes.PyDLL({str(extension)!r}).call_from_a_thread_and_join()
+        def test_releasing(fake_gpu):
+            next_test.set()
+            assert ctypes.CDLL({str(extension)!r}).call_from_a_thread_and_join() == 0
+            assert set(fake_gpu.calls.values()) == {{1}}, fake_gpu.calls
+    """)
+    pytester.runpytest_subprocess(timeout=300).assert_outcomes(failed=1, passed=1)
+
+
 def test_an_extension_that_joins_its_thread_with_the_gil_runs_under_fakeperf_run(pytester, build_client):
     extension = build_client("joins_with_gil", "-shared")
     pytester.makepyfile(f"""
